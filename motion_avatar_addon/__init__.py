@@ -1,0 +1,1 @@
+"""Motion Avatar: from a typed prompt to a rigged, animated character."""

@@ -1,0 +1,19 @@
+"""Array aliases and the axes of the project's convention."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+LEFT = np.array([1.0, 0.0, 0.0])
+FORWARD = np.array([0.0, -1.0, 0.0])
+UP = np.array([0.0, 0.0, 1.0])
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale vectors along the last axis to length 1; zero stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -1,0 +1,56 @@
+"""A skeleton in motion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Floats
+from .rotations import rotate
+from .skeleton import Skeleton
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Poses in the skeleton's own space, so that they do not depend on bone rolls.
+
+    Bone j moves a rest point p to `positions[t, j] + rotations[t, j] @ (p - skeleton.heads[j])`.
+    """
+
+    skeleton: Skeleton
+    fps: float
+    rotations: Floats  # [T, J, 3, 3], identity at rest
+    positions: Floats  # [T, J, 3], each bone's head
+    contacts: Floats | None = None  # [T, feet, 2], from 0 to 1: the heel and the ball are on the ground
+
+    def __len__(self) -> int:
+        return len(self.rotations)
+
+    @property
+    def seconds(self) -> float:
+        """The time from the first frame to the last."""
+        return (len(self) - 1) / self.fps
+
+    def path(self, bone: str) -> Floats:
+        return self.positions[:, self.skeleton.index(bone)]
+
+    def turn(self, bone: str) -> Floats:
+        return self.rotations[:, self.skeleton.index(bone)]
+
+    def cut(self, start: int, stop: int) -> "Clip":
+        frames = slice(start, stop)
+        contacts = None if self.contacts is None else self.contacts[frames]
+        return Clip(self.skeleton, self.fps, self.rotations[frames], self.positions[frames], contacts)
+
+
+def forward_kinematics(skeleton: Skeleton, rotations: Floats, placed: dict[int, Floats]) -> Floats:
+    """Head positions [T, J, 3]. Bones in `placed` go where it says, and the rest follow their parents."""
+    positions = np.empty(rotations.shape[:-1])
+    for bone, parent in enumerate(skeleton.parents):
+        if bone in placed:
+            positions[:, bone] = placed[bone]
+        elif parent < 0:
+            positions[:, bone] = skeleton.heads[bone]
+        else:
+            offset = skeleton.heads[bone] - skeleton.heads[parent]
+            positions[:, bone] = positions[:, parent] + rotate(rotations[:, parent], offset)
+    return positions

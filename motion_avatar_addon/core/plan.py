@@ -1,0 +1,45 @@
+"""How a prompt was read: who the character is, how it looks and what it does."""
+
+from dataclasses import dataclass, field
+
+from .vocabulary import BODY_PLAN_OF
+
+
+@dataclass(frozen=True)
+class Part:
+    """Something worn or grown: `name` is one of the vocabulary's parts, `colour` one of its colours."""
+
+    name: str
+    colour: str | None = None
+
+
+@dataclass(frozen=True)
+class Looks:
+    """Values come from the vocabulary. None means that the prompt did not say, so the seed decides."""
+
+    sex: str | None = None
+    age: str | None = None
+    build: str | None = None
+    size: str | None = None
+    colour: str | None = None  # said of the whole character: an animal's coat, a person's clothes
+    parts: tuple[Part, ...] = ()
+
+
+@dataclass(frozen=True)
+class Step:
+    action: str  # the nearest of the vocabulary's actions
+    text: str  # the prompt's own words for it, without the subject: "walks forward like a zombie"
+    seconds: float | None = None  # only where the prompt states it
+
+
+@dataclass(frozen=True)
+class Plan:
+    species: str = "human"
+    subject: str = ""  # the prompt's own words for the character; empty when it names none
+    looks: Looks = field(default_factory=Looks)
+    steps: tuple[Step, ...] = ()
+    warnings: tuple[str, ...] = ()  # what could not be honoured, a sentence each
+
+    @property
+    def body_plan(self) -> str:
+        return BODY_PLAN_OF[self.species]

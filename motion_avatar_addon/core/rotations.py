@@ -1,0 +1,56 @@
+"""Rotations as [..., 3, 3] matrices that act on column vectors."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from .arrays import Floats, unit
+
+
+def rotate(rotations: Floats, vectors: Floats) -> Floats:
+    return (rotations @ vectors[..., None])[..., 0]
+
+
+def inverse(rotations: Floats) -> Floats:
+    return rotations.swapaxes(-1, -2)
+
+
+def from_rotvec(vectors: Floats) -> Floats:
+    return Rotation.from_rotvec(vectors.reshape(-1, 3)).as_matrix().reshape(*vectors.shape, 3)
+
+
+def to_rotvec(rotations: Floats) -> Floats:
+    flat = Rotation.from_matrix(rotations.reshape(-1, 3, 3), assume_valid=True)
+    return flat.as_rotvec().reshape(rotations.shape[:-1])
+
+
+def about_z(angles: Floats) -> Floats:
+    """Turn to the character's left by `angles` radians."""
+    return from_rotvec(np.asarray(angles)[..., None] * np.array([0.0, 0.0, 1.0]))
+
+
+def between(start: Floats, end: Floats) -> Floats:
+    """The shortest rotations that take the directions `start` to `end`."""
+    start, end = np.broadcast_arrays(unit(start), unit(end))
+    axis = np.cross(start, end)
+    sine = np.linalg.norm(axis, axis=-1, keepdims=True)
+    any_normal = np.cross(start, np.eye(3)[np.abs(start).argmin(-1)])
+    angle = np.arctan2(sine, (start * end).sum(-1, keepdims=True))
+    return from_rotvec(unit(np.where(sine > 1e-9, axis, any_normal)) * angle)
+
+
+def slerp(start: Floats, end: Floats, amount: Floats | float) -> Floats:
+    """Blend along the shortest arc; `amount` broadcasts against the leading axes."""
+    return start @ from_rotvec(to_rotvec(inverse(start) @ end) * np.asarray(amount)[..., None])
+
+
+def to_6d(rotations: Floats) -> Floats:
+    """The first two columns, a form without the jumps of angles or quaternions."""
+    return np.concatenate([rotations[..., 0], rotations[..., 1]], axis=-1)
+
+
+def from_6d(columns: Floats) -> Floats:
+    """The rotation nearest to two columns that need not be orthonormal."""
+    x, y = unit(columns[..., :3]), unit(columns[..., 3:])
+    middle, across = unit(x + y), unit(x - y)
+    x, y = (middle + across) / np.sqrt(2), (middle - across) / np.sqrt(2)
+    return np.stack([x, y, np.cross(x, y)], axis=-1)

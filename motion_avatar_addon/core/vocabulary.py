@@ -1,0 +1,17 @@
+"""The words that a Plan is made of."""
+
+import json
+from pathlib import Path
+
+_TABLE = json.loads(Path(__file__).with_name("vocabulary.json").read_text(encoding="utf-8"))
+
+BODY_PLAN_OF: dict[str, str] = {
+    species: body_plan for body_plan, members in _TABLE["species_by_body_plan"].items() for species in members
+}
+ACTIONS: tuple[str, ...] = tuple(_TABLE["actions"])
+SEXES: tuple[str, ...] = tuple(_TABLE["sexes"])
+AGES: tuple[str, ...] = tuple(_TABLE["ages"])
+BUILDS: tuple[str, ...] = tuple(_TABLE["builds"])
+SIZES: tuple[str, ...] = tuple(_TABLE["sizes"])
+PARTS: tuple[str, ...] = tuple(_TABLE["parts"])
+COLOURS: dict[str, str] = _TABLE["colours"]  # name to sRGB hex

@@ -1,0 +1,27 @@
+"""Where models run, and at what precision."""
+
+from functools import cache
+
+import torch
+
+
+@cache
+def device() -> torch.device:
+    """The first of CUDA, MPS and the CPU on which a small operation really runs."""
+    for name, present in (("cuda", torch.cuda.is_available), ("mps", torch.backends.mps.is_available)):
+        try:
+            if present() and (torch.ones(2, 2, device=name) @ torch.ones(2, 2, device=name)).sum().item() == 8:
+                return torch.device(name)
+        except RuntimeError:  # a driver too old, or a card too new, for this build of torch
+            continue
+    return torch.device("cpu")
+
+
+@cache
+def fast_dtype() -> torch.dtype:
+    """bfloat16 where the device multiplies it natively; emulated, it is slower than float32."""
+    if device().type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32

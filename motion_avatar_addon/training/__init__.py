@@ -1,0 +1,1 @@
+"""Data sets, trainers and evaluators. Not part of the extension zip."""
