@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d
 
 from .arrays import Floats
-from .rotations import rotate
+from .rotations import from_6d, rotate, to_6d
 from .skeleton import Skeleton
 
 
@@ -40,6 +42,23 @@ class Clip:
         frames = slice(start, stop)
         contacts = None if self.contacts is None else self.contacts[frames]
         return Clip(self.skeleton, self.fps, self.rotations[frames], self.positions[frames], contacts)
+
+    def resample(self, fps: float) -> "Clip":
+        """The same seconds of motion at another rate, to the nearest frame."""
+        times = np.linspace(0, len(self) - 1, max(round(self.seconds * fps), 1) + 1)
+
+        def at_times(values: Floats) -> Floats:
+            return CubicSpline(np.arange(len(self)), values)(times)
+
+        contacts = None if self.contacts is None else at_times(self.contacts).clip(0, 1)
+        return Clip(self.skeleton, fps, from_6d(at_times(to_6d(self.rotations))), at_times(self.positions), contacts)
+
+
+def headings(rotations: Floats, smoothing: float) -> Floats:
+    """A bone's unwrapped turn about Z from rest, smoothed over that many frames. It holds when lying down."""
+    cosine, sine = rotations[:, 0, 0] + rotations[:, 1, 1], rotations[:, 1, 0] - rotations[:, 0, 1]
+    cosine, sine = gaussian_filter1d(np.stack([cosine, sine]), smoothing, mode="nearest")
+    return np.unwrap(np.arctan2(sine, cosine))
 
 
 def forward_kinematics(skeleton: Skeleton, rotations: Floats, placed: dict[int, Floats]) -> Floats:

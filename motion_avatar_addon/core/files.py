@@ -1,0 +1,20 @@
+"""Writing a file so that a failure leaves the old one as it was."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import MotionAvatarError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same name, which takes the place of `path` if the block succeeds."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as folder:
+            scratch = Path(folder) / path.name
+            yield scratch
+            scratch.replace(path)
+    except OSError as error:
+        raise MotionAvatarError(f"Cannot write {path}: {error.strerror or error}.") from error
