@@ -1,0 +1,1 @@
+"""From a Mesh to a Skeleton and skin weights."""

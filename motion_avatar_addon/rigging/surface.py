@@ -1,0 +1,77 @@
+"""An even cloud of points on a mesh, which is the same however the mesh is cut, wound or divided."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.arrays import Bools, Floats
+from ..core.errors import MotionAvatarError
+from ..core.mesh import Mesh
+from ..core.rotations import about_z
+from ..core.skeleton import Skeleton
+
+SAMPLE_COUNT = 120_000
+SPECK_SHARE = 0.004  # of the area: anything smaller that floats apart is not part of the body
+PLASTIC_STEPS = np.array([0.7548776662466927, 0.5698402909980532])  # a sequence that fills a square evenly
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A character's own axes: the origin on the ground below it, its left +X, its back +Y, its height 1."""
+
+    origin: Floats
+    heading: float
+    height: float
+
+    @property
+    def axes(self) -> Floats:
+        return about_z(np.array(self.heading))
+
+    def to_local(self, points: Floats) -> Floats:
+        return (points - self.origin) @ (self.axes / self.height)
+
+    def to_world(self, points: Floats) -> Floats:
+        return points @ (self.axes.T * self.height) + self.origin
+
+    def skeleton_to_local(self, skeleton: Skeleton) -> Skeleton:
+        return replace(skeleton, heads=self.to_local(skeleton.heads), tails=self.to_local(skeleton.tails))
+
+    def skeleton_to_world(self, skeleton: Skeleton) -> Skeleton:
+        return replace(skeleton, heads=self.to_world(skeleton.heads), tails=self.to_world(skeleton.tails))
+
+
+def sample_surface(mesh: Mesh) -> Floats:
+    """Points [N, 3] spread by area over everything but stray specks. Refuses a mesh that has no body."""
+    if len(mesh.vertices) == 0 or len(mesh.faces) == 0:
+        raise MotionAvatarError("The mesh has no faces, so there is nothing to rig.")
+    if not np.isfinite(mesh.vertices).all():
+        raise MotionAvatarError("The mesh has NaN or infinite coordinates; delete those vertices first.")
+    vertices = np.asarray(mesh.vertices, float)
+    corner = vertices[mesh.faces[:, 0]]
+    first, second = vertices[mesh.faces[:, 1]] - corner, vertices[mesh.faces[:, 2]] - corner
+    area = np.cumsum(np.linalg.norm(np.cross(first, second), axis=1))
+    if area[-1] <= 0:
+        raise MotionAvatarError("The faces of the mesh have no area, so there is nothing to rig.")
+
+    order = np.arange(SAMPLE_COUNT) + 0.5
+    face = np.searchsorted(area, order * (area[-1] / SAMPLE_COUNT))
+    along = order[:, None] * PLASTIC_STEPS
+    along -= np.floor(along)
+    along = np.where(along[:, :1] + along[:, 1:] > 1, 1 - along, along)
+    points = corner[face] + along[:, :1] * first[face] + along[:, 1:] * second[face]
+
+    thinnest, _, widest = np.linalg.eigvalsh(np.cov(points[::20].T))
+    if thinnest < 1e-5 * widest:
+        raise MotionAvatarError("The mesh is flat, so it has no body to put a skeleton in.")
+    return points[_in_body(points)]
+
+
+def _in_body(points: Floats) -> Bools:
+    low, high = np.quantile(points[::20], [0.02, 0.98], axis=0)
+    size = (high - low).max()
+    cells = ((np.clip(points, low - size / 2, high + size / 2) - low) * (24 / size) + 12.5).astype(int)
+    occupied = np.zeros((50, 50, 50), bool)
+    occupied[tuple(cells.T)] = True
+    island = ndimage.label(occupied, np.ones((3, 3, 3)))[0][tuple(cells.T)]
+    return (np.bincount(island) >= SPECK_SHARE * len(points))[island]
