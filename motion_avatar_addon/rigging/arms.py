@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.arrays import Bools, Floats, unit
+from ..core.arrays import UP, Bools, Floats, unit
 from ..core.errors import MotionAvatarError
 from .volume import Volume
 
 ATTEMPTS = 4  # hat brims, wings and ears may stick out further than a hand
 SHORTEST_REACH = 0.2  # of the height, from the mirror plane to the fingertips
+DETOUR = 0.3  # of the reach: what lies further off the way from tip to trunk is a prop
 SHOULDER_SHARE = 0.195  # of the span from the mirror plane to the fingertips, with the arm held out
 WRIST_SHARE = 0.74  # of the way from shoulder to fingertips
 ELBOW_SHARE = 0.515  # of the way from shoulder to wrist
@@ -58,14 +59,17 @@ def _alike(left: _Tube, right: _Tube) -> bool:
 
 
 def _find_tube(volume: Volume, reach: Floats, allowed: Bools, side: int) -> _Tube | None:
-    untried = np.where(allowed, reach, 0)
+    # A blade that points forwards out of the fist is further away than the fingers, but is not the arm.
+    ahead = np.abs(volume.centres[:, 1] - np.median(volume.centres[reach == 0, 1]))
+    untried = np.where(allowed, reach - 1.2 * np.maximum(ahead - 0.2 * reach, 0), 0)
     for _ in range(ATTEMPTS):
         tip = untried.argmax()
-        length = float(untried[tip])
-        if length < SHORTEST_REACH:
+        length = float(reach[tip])
+        if untried[tip] < SHORTEST_REACH:
             break
         from_tip = np.where(allowed, volume.distance_from(np.array([tip]), 0.85 * length), np.inf)
-        tube = _trace(volume, from_tip, length)
+        on_the_way = from_tip + reach < (1 + DETOUR) * length
+        tube = _trace(volume, np.where(on_the_way, from_tip, np.inf), length)
         if tube:
             return replace(tube, centres=tube.centres * (side, 1, 1))
         untried[np.isfinite(from_tip)] = 0
@@ -143,4 +147,10 @@ def _shoulder(
     covered = volume.at((axis + np.array([0, 0, 0.8 * radius])) * (side, 1, 1)) >= 0
     while inwards[2] > 0.3 and index > 0 and not covered[index]:
         index -= 1
-    return axis[index]
+    joint = axis[index]
+
+    # Sleeves sag below a lowered arm, so the top of the shoulder has a say in the joint's height.
+    rises = np.arange(0, 3 * radius, volume.size / 2)
+    outside = volume.at((joint + rises[:, None] * UP) * (side, 1, 1)) < 0
+    excess = rises[outside.argmax()] - min(1.1 * radius, 0.075 * (from_tip + steps[index]))
+    return joint + UP * max(excess, 0) * np.clip(inwards[2], 0, 0.6)

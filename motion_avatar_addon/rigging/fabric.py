@@ -17,16 +17,33 @@ def weld(mesh: Mesh) -> tuple[Mesh, Ints]:
     return Mesh(mesh.vertices[first], merged[mesh.faces]), merged
 
 
-def relax(mesh: Mesh, weights: Floats, free: Bools, span: float, grain: float, progress: Progress) -> Floats:
-    """Smooth the weights [V, J] of the free vertices over a distance `span`, and keep the others.
+def around(mesh: Mesh, sources: Ints, reach: Floats) -> Bools:
+    """[V] the vertices within each source's own `reach` of it, measured along edges."""
+    count = len(mesh.vertices)
+    if len(sources) == 0:
+        return np.zeros(count, bool)
+    starts, ends = mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
+    edges = sparse.csr_matrix((np.ones(len(starts)), (starts, ends)), (count, count)).tocoo()
+    edges.data = np.linalg.norm(mesh.vertices[edges.row] - mesh.vertices[edges.col], axis=1)
+    distance, _, source = csgraph.dijkstra(
+        edges, directed=False, indices=sources, min_only=True, limit=reach.max(), return_predecessors=True
+    )
+    allowed = np.zeros(count)
+    allowed[sources] = reach
+    return distance <= allowed[np.maximum(source, 0)]
+
+
+def relax(mesh: Mesh, weights: Floats, spans: Floats, grain: float, progress: Progress) -> Floats:
+    """Smooth the weights [V, J] over the distance `spans` [V]; where that is 0 they stay as they are.
 
     Joined vertices within one `grain` are solved as one, which bounds the cost on a dense mesh.
     """
+    free = spans > 0
     if not free.any():
         return weights
     links, area = _cotangent_links(Mesh(mesh.vertices, mesh.faces[free[mesh.faces].any(1)]))
     progress(0.4, "Smoothing loose cloth")
-    links, pull = links[free], area[free] / span**2 + 1e-7
+    links, pull = links[free], area[free] / spans[free] ** 2 + 1e-7
     inner = links[:, free]
     diagonal = np.asarray(links.sum(1)).ravel() + pull
     target = pull[:, None] * weights[free] + links[:, ~free] @ weights[~free]

@@ -31,7 +31,9 @@ def _mirror_plane(points: Floats) -> tuple[Floats, float]:
     """The upright plane, as a normal and an offset, that best swaps left and right."""
     tree = cKDTree(points, balanced_tree=False)
     shuffled = np.random.default_rng(0).permutation(points)
-    lower_body = points[points[:, 2] < 0.25]
+    lower_body = points[points[:, 2] <= max(0.25, np.quantile(points[:, 2], 0.05))]
+    off_axis = np.linalg.norm((shuffled - np.median(lower_body, axis=0))[:, :2], axis=1)
+    central = shuffled[off_axis <= max(0.3, np.median(off_axis))]  # far from what the hands hold
 
     def twins(probes: Floats, normal: Floats, offset: float) -> tuple[Floats, Floats]:
         images = probes - 2 * (probes @ normal - offset)[:, None] * normal
@@ -39,7 +41,7 @@ def _mirror_plane(points: Floats) -> tuple[Floats, float]:
         return np.minimum(distance, MISMATCH_CAP), points[np.minimum(index, len(points) - 1)]
 
     def mismatch(plane: tuple[Floats, float], count: int) -> float:
-        return float(twins(shuffled[:count], *plane)[0].mean())
+        return float(twins(central[:count], *plane)[0].mean())
 
     def refine(normal: Floats, offset: float, probes: Floats, rounds: int) -> tuple[Floats, float]:
         for _ in range(rounds):
@@ -55,12 +57,12 @@ def _mirror_plane(points: Floats) -> tuple[Floats, float]:
     normals = np.stack([np.cos(HEADINGS), np.sin(HEADINGS), 0 * HEADINGS], axis=1)
     planes = [(n, float(np.median(part[::4] @ n))) for n in normals for part in (points, lower_body)]
     planes.sort(key=lambda plane: mismatch(plane, 200))
-    planes = [refine(*plane, shuffled[:400], 6) for plane in planes[:4]]
+    planes = [refine(*plane, central[:400], 6) for plane in planes[:4]]
     best = min(planes, key=lambda plane: mismatch(plane, 1000))
 
     # A simple figure is as symmetric front to back as it is left to right; then the arms decide.
     across = unit(np.cross(UP, best[0]))
-    other = refine(across, float(np.median(points @ across)), shuffled[:400], 6)
+    other = refine(across, float(np.median(central @ across)), central[:400], 6)
     wider = np.std(points @ across) > np.std(points @ best[0])
     if wider and mismatch(other, 1000) < 1.25 * mismatch(best, 1000):
         best = other

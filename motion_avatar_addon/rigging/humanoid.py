@@ -19,7 +19,7 @@ Limb = TypeVar("Limb", Arm, Leg)
 SYMMETRY_TOLERANCE = 0.025  # of the height: limbs that differ by less are made mirror images
 DEEPEST_BODY = 0.75  # front to back, over the height
 # Hip height over shoulder height, by shoulder height over stature: chibi, toddler, child, adult.
-HIP_SHARES = ([0.5, 0.68, 0.76, 0.81], [0.48, 0.57, 0.625, 0.645])
+HIP_SHARES = ([0.5, 0.68, 0.76, 0.81], [0.48, 0.57, 0.63, 0.655])
 SPINE_SHARES = {"Hips": 0.09, "Spine": 0.25, "Spine1": 0.44, "Spine2": 0.65}  # from hip joints to neck
 
 
@@ -102,9 +102,9 @@ def _hip(volume: Volume, triangles: Floats, shoulder: Floats, stance: float) -> 
     level = np.abs(normals[:, 2]) > np.abs(normals[:, 1])
     middles = triangles.mean(1)
     under = level & (np.abs(middles[:, 1] - centre[1]) < 0.4 * half_width)
-    heights = triangles[under, :, 2].max(1, initial=0) + max(0.06 * shoulder[2], 0.4 * half_width)
+    heights = triangles[under, :, 2].max(1, initial=0) + max(0.07 * shoulder[2], 0.4 * half_width)
     heights = heights[(heights > lowest) & (heights < 1.1 * expected)]
-    height = expected if len(heights) == 0 else heights.min() + 0.3 * (expected - heights.min())
+    height = expected if len(heights) == 0 else heights.min() + 0.5 * (expected - heights.min())
 
     centre, half_width = _section(volume, height, shoulder[0])
     apart = np.clip(0.52 * half_width, 0.42 * shoulder[0], max(0.6 * shoulder[0], min(stance, shoulder[0])))
@@ -120,7 +120,8 @@ def _trunk(
     highest = lowest + min(0.42 * (1 - lowest), 0.4 * torso)
     back = _section(volume, lowest + 0.1 * torso, 0.4 * shoulder[0])[0][1]
     cut = cut_neck(volume, np.array([0, back, lowest]), np.array([0, back, highest]), 2 * shoulder[0])
-    skull = cut.centre * (0, 1, 1) + (0, 0, min(0.45 * cut.radius, 0.05 * torso))
+    skull = cut.centre * (0, 1, 1) + cut.normal * min(0.3 * cut.radius, 0.04 * torso)
+    skull[1] += 0.25 * (_section(volume, skull[2] + 0.35 * (1 - skull[2]), shoulder[0])[0][1] - skull[1])
     neck_height = min(shoulder[2] + 0.13 * torso, (shoulder[2] + skull[2]) / 2)
     neck = np.array([0, (back + skull[1]) / 2, neck_height])
 

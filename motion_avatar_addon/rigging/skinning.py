@@ -8,7 +8,7 @@ from ..core.arrays import Bools, Floats, Ints
 from ..core.mesh import Mesh, Skin
 from ..core.skeleton import Skeleton, opposite
 from ..runtime.progress import SILENT, Progress
-from .fabric import relax, weld
+from .fabric import around, relax, weld
 from .surface import Frame, sample_surface
 from .territory import Territory, divide, roles_of
 from .volume import FACE_STEPS, Volume, voxelise
@@ -16,8 +16,11 @@ from .volume import FACE_STEPS, Volume, voxelise
 BONES_PER_VERTEX = 4
 NEGLIGIBLE = 0.01
 BLEND = 0.55  # the standard deviation of a joint's blur, in bone radii
-MOST_ROUNDS = 36
+MOST_ROUNDS = 48
 JOINT_REACH = 2.4  # bone radii: further from their joint, two bones that touch do not blend
+CROTCH_DROP = 0.04  # of the height, below the hip joints
+SKIRT_BAND = 0.055  # of the height, on each side of the middle
+SKIRT_SPAN = 0.12
 LOOSE_SPAN = 0.045  # of the height: how far weights spread along loose cloth
 
 
@@ -51,8 +54,10 @@ def bind(mesh: Mesh, skeleton: Skeleton, volume: Volume, progress: Progress) -> 
 
     # Where limbs touch, or cloth hangs free, only the surface knows what belongs together.
     progress(0.7, "Smoothing loose cloth")
-    free = (at_contact | territory.loose)[home] & ~territory.rigid[home]
-    weights = relax(welded, weights, free, LOOSE_SPAN, volume.size / 2, progress.part(0.7, 0.9))
+    spans = LOOSE_SPAN * (at_contact | territory.loose)[home]
+    spans[_between_legs(welded, territory.owner[home], skeleton)] = SKIRT_SPAN
+    spans[territory.rigid[home]] = 0
+    weights = relax(welded, weights, spans, volume.size / 2, progress.part(0.7, 0.9))
     progress(0.9, "Keeping four bones a vertex")
     bones, weights = _strongest(weights)
     return Skin(bones[original], weights[original])
@@ -76,6 +81,18 @@ def _joined(volume: Volume, skeleton: Skeleton, territory: Territory, neighbours
     at_joint = (hops[ours, theirs] <= 3) & (from_joint < JOINT_REACH * territory.radii[outer])
     joined[voxel, step] = in_chain | (at_joint & ~twin[ours, theirs]) | ~limb[outer]
     return joined
+
+
+def _between_legs(mesh: Mesh, owner: Ints, skeleton: Skeleton) -> Bools:
+    """[V] cloth that runs from one leg to another. The band is narrow at a crotch and wide on a skirt."""
+    in_leg = roles_of(skeleton).leg
+    hip_of = np.full(len(in_leg), -1)
+    for bone in np.flatnonzero(in_leg)[::-1]:
+        hip_of[skeleton.below(skeleton.names[bone])] = bone
+    hips = hip_of[owner][mesh.faces]
+    spanning = np.unique(mesh.faces[(hips.min(1) >= 0) & (hips.min(1) != hips.max(1))])
+    drop = skeleton.heads[hip_of[owner[spanning]], 2] - mesh.vertices[spanning, 2]
+    return around(mesh, spanning, np.clip(0.6 * (drop - CROTCH_DROP), 0, SKIRT_BAND))
 
 
 def _blur(volume: Volume, territory: Territory, neighbours: Ints, joined: Bools) -> Floats:

@@ -11,7 +11,7 @@ from ..core.mesh import Mesh
 from ..core.rotations import about_z
 from ..core.skeleton import Skeleton
 
-SAMPLE_COUNT = 120_000
+SAMPLE_COUNT = 180_000
 SPECK_SHARE = 0.004  # of the area: anything smaller that floats apart is not part of the body
 PLASTIC_STEPS = np.array([0.7548776662466927, 0.5698402909980532])  # a sequence that fills a square evenly
 

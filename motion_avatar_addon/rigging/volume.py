@@ -11,8 +11,8 @@ from scipy.spatial import cKDTree
 
 from ..core.arrays import Bools, Floats, Ints
 
-FINEST_GRID = 128  # voxels along the longest side
-VOXEL_BUDGET = 42_000  # bulky bodies get larger voxels
+FINEST_GRID = 150  # voxels along the longest side
+VOXEL_BUDGET = 60_000  # bulky bodies get larger voxels
 STEPS = np.array([step for step in product((-1, 0, 1), repeat=3) if any(step)])
 FACE_STEPS = np.abs(STEPS).sum(1) == 1
 
