@@ -1,0 +1,1 @@
+"""Text to Plan, by a small language model whose every token is constrained."""

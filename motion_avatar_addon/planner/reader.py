@@ -1,0 +1,94 @@
+"""From a prompt to a Plan."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import count
+from typing import TYPE_CHECKING
+
+from ..core.errors import MotionAvatarError
+from ..core.plan import Plan, Step
+from ..runtime.progress import SILENT, Progress
+from ..runtime.store import hub_model, shipped_models
+from .form import Answer, Form, Speller
+from .wording import Duration, Wording, split_words
+
+if TYPE_CHECKING:
+    from transformers import LlamaModel
+
+MAX_CHARACTERS = 600
+
+_EXAMPLE = '"an old woman walks forward, then waves"'
+_NOTHING_FOUND = f"The prompt names no character and no action: write it in English, like {_EXAMPLE}."
+_LEADS_INTO_A_STEP = ("then", "and", "next", "finally", ".")
+_USUAL_PASSES = 12
+
+
+def read_prompt(prompt: str, progress: Progress = SILENT) -> Plan:
+    if not prompt.strip():
+        raise MotionAvatarError(f"The prompt is empty: describe a character or an action, like {_EXAMPLE}.")
+    if len(prompt) > MAX_CHARACTERS:
+        raise MotionAvatarError(f"The prompt has {len(prompt):,} characters: shorten it to {MAX_CHARACTERS}.")
+    wording = split_words(prompt)
+    if not wording.words:
+        raise MotionAvatarError(_NOTHING_FOUND)
+    progress(0.0, "Loading the planner")
+    plan = read_wording(wording, *_shipped_planner(), progress)
+    if not plan.subject and not plan.steps:
+        raise MotionAvatarError(_NOTHING_FOUND)
+    return plan
+
+
+def read_wording(
+    wording: Wording,
+    trunk: "LlamaModel",
+    speller: Speller,
+    progress: Progress = SILENT,
+    lead: Sequence[int] = (),
+) -> Plan:
+    """Read with any model. `lead` goes before the prompt: worked examples, for a model that was not tuned."""
+    from .model import Writer
+
+    passes = count()
+    writer = Writer(
+        trunk,
+        [*lead, *speller.question(wording)],
+        before_pass=lambda: progress(1 - 0.25 ** (next(passes) / _USUAL_PASSES), "Reading the prompt"),
+    )
+    return make_plan(wording, Form(wording, speller, writer).fill())
+
+
+def make_plan(wording: Wording, answer: Answer) -> Plan:
+    warnings = [
+        f'"{wording.quote(span)}" was left out: only one character is made, without props or scenery.'
+        for span in answer.left_out
+    ]
+    seconds: dict[int, float] = {}
+    for duration in wording.durations:
+        owner = _timed_step(duration, wording, answer)
+        if owner is None or owner in seconds or not duration.seconds:
+            warnings.append(f"The length of {duration.seconds:g} seconds fits no step and was left out.")
+        else:
+            seconds[owner] = duration.seconds
+    steps = tuple(
+        Step(step.action, wording.quote([*step.own, *step.joined]), seconds.get(index))
+        for index, step in enumerate(answer.steps)
+    )
+    return Plan(answer.species, wording.quote(answer.subject), answer.looks, steps, tuple(warnings))
+
+
+def _timed_step(duration: Duration, wording: Wording, answer: Answer) -> int | None:
+    """The step written before the duration, or the one after it as in "then for 3 seconds he waves"."""
+    written = sorted(range(len(answer.steps)), key=lambda index: answer.steps[index].own.start)
+    earlier = [index for index in written if answer.steps[index].own.start < duration.position]
+    later = written[len(earlier) :]
+    if later and (not earlier or wording.words[duration.position - 1].text in _LEADS_INTO_A_STEP):
+        return later[0]
+    return earlier[-1] if earlier else None
+
+
+@cache
+def _shipped_planner() -> tuple["LlamaModel", Speller]:
+    folder = hub_model("planner")  # a missing model is refused before the wait for torch
+    from .model import load_model
+
+    return load_model(shipped_models() / "planner"), Speller(folder)

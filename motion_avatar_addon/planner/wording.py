@@ -1,0 +1,100 @@
+"""A prompt as the model sees it: lower-case words, commas and full stops, with stated lengths taken out.
+
+No other character reaches the model, so a prompt cannot imitate the answer's separators or a chat token.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+
+MARKS = (",", ".")
+
+_WORD_OR_MARK = re.compile(
+    r"(?P<word>[^\W_]+(?:(?:['\u2019-]|(?<=\d)\.(?=\d))[^\W_]+)*°?)"
+    r"|(?P<stop>[.!?])|[-,;:\n/|&+>()\u2013\u2014\u2192]"
+)
+_UNITS = (
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBERS = {
+    **{word: float(value) for value, word in enumerate(_UNITS.split(), 1)},
+    **{word: 10.0 * value for value, word in enumerate(_TENS.split(), 2)},
+}
+_SPELLED = "|".join(_NUMBERS)
+_NUMBER = rf"(?:\d{{1,6}}(?:[.,]\d{{1,6}})?|\.\d{{1,6}}|(?:{_SPELLED})(?:[-\s](?:{_SPELLED}))?\b)"
+_DURATION = re.compile(
+    rf"""(?<!\w)
+    (?:(?P<for>for\s+)|(?:over|during|lasting|in)\s+)?
+    (?:(?:about|around|roughly|exactly|another|like)\s+)?
+    (?:(?P<low>\d{{1,6}})(?:-|\s(?:to|or)\s))?
+    (?P<number>{_NUMBER}|half\sa\b|(?(for)a\b|(?!)))  # "for a second", but not "a second time"
+    (?P<half>\sand\sa\shalf)?
+    (?:\s(?:more|full|whole))?[-\s]*
+    (?P<unit>seconds?|secs?|minutes?|mins?|(?(for)s|(?<![2-9]0)s))  # "in her 60s" is an age
+    (?P<late_half>\sand\sa\shalf)?
+    (?:[-\s]long)?(?![\w'])""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str  # lower case, or one of MARKS
+    start: int  # in Wording.source
+    stop: int
+
+
+@dataclass(frozen=True)
+class Duration:
+    seconds: float
+    position: int  # how many words stand before it
+
+
+@dataclass(frozen=True)
+class Wording:
+    source: str  # the prompt, with its durations blanked
+    words: tuple[Word, ...]
+    durations: tuple[Duration, ...]
+
+    def quote(self, positions: Iterable[int]) -> str:
+        """The words at these positions as they were typed, on one line."""
+        runs = []
+        for _, members in groupby(enumerate(sorted(set(positions))), lambda pair: pair[1] - pair[0]):
+            run = [self.words[position] for _, position in members]
+            runs.append(self.source[run[0].start : run[-1].stop])
+        return " ".join(" ".join(runs).split())
+
+
+def split_words(prompt: str) -> Wording:
+    source = _DURATION.sub(lambda match: " " * len(match[0]), prompt)
+    words: list[Word] = []
+    for match in _WORD_OR_MARK.finditer(source):
+        if match["word"]:
+            words.append(Word(match[0].lower().replace("\u2019", "'").rstrip("°"), *match.span()))
+        elif words and words[-1].text not in MARKS:
+            words.append(Word("." if match["stop"] else ",", *match.span()))
+    if words and words[-1].text in MARKS:
+        words.pop()
+    durations = (
+        Duration(_seconds(match), sum(word.start < match.start() for word in words))
+        for match in _DURATION.finditer(prompt)
+    )
+    return Wording(source, tuple(words), tuple(durations))
+
+
+def _seconds(match: re.Match[str]) -> float:
+    number = match["number"].casefold()
+    if number[-1].isdecimal():
+        count = float(number.replace(",", "."))
+    elif number.startswith("half"):
+        count = 0.5
+    else:
+        count = sum(_NUMBERS.get(word, 1.0) for word in re.split(r"[-\s]", number))
+    if match["low"]:
+        count = (float(match["low"]) + count) / 2
+    if match["half"] or match["late_half"]:
+        count += 0.5
+    return count * (60 if match["unit"][0] in "mM" else 1)

@@ -1,0 +1,118 @@
+"""Seeded, model-labelled training examples, composed from the phrase tables."""
+
+from random import Random
+
+from ...planner.form import TRAITS, Example
+from .characters import write_character, write_outfit
+from .draft import Draft
+from .phrasebook import Tense, draw, inflect
+from .steps import draw_action, verb_phrase, write_sequence, write_step
+
+_TENSES: dict[Tense, int] = {"present": 56, "gerund": 16, "base": 12, "past": 6, "noun": 10}
+_STEP_COUNTS = {0: 7, 1: 33, 2: 36, 3: 14, 4: 5, 5: 3, 6: 2}
+
+
+def make_example(seed: int) -> Example:
+    draft = Draft(Random(seed))
+    if draft.chance(0.025):
+        return Example(draft.say("$nothing"))
+    draft.typo_rate = 0.25 if draft.chance(0.14) else 0.0
+    [tense] = draft.random.choices(list(_TENSES), list(_TENSES.values()))
+    [count] = draft.random.choices(list(_STEP_COUNTS), list(_STEP_COUNTS.values()))
+    nameless = count and draft.chance(0.45 if tense in ("base", "noun") else 0.1)
+    prompt = _without_character(draft, tense, count) if nameless else _with_character(draft, tense, count)
+    if draft.chance(0.04):
+        prompt += draft.say(", (please/thanks/lol/looping/seamless loop/for my game/$style/$style)")
+    looks = [label for labels in TRAITS.values() for label in labels if label in draft.traits]
+    looks += [label for part, colour in draft.parts.items() for label in (colour, part) if label]
+    left_out = sorted(draft.left_out, key=prompt.find)
+    return Example(prompt, draft.subject, draft.species, tuple(looks), tuple(draft.steps), tuple(left_out))
+
+
+def _without_character(draft: Draft, tense: Tense, count: int) -> str:
+    draft.pronouns = "you" if tense == "base" else draft.random.choice(["male", "female", "unsaid"])
+    opening = "(///please/now/first/just)" if tense == "base" else ""
+    if tense in ("present", "past"):
+        opening = "(///$they)"
+    elif tense == "base" and draft.chance(0.25):
+        draft.pronouns = draft.random.choice(["male", "female", "thing"])
+        opening = "$order $them"
+    return f"{draft.say(opening)} {write_sequence(draft, tense, count)}"
+
+
+def _with_character(draft: Draft, tense: Tense, count: int) -> str:
+    if count in (1, 2) and draft.chance(0.05):
+        return _participle_first(draft, count - 1)
+    character = write_character(draft, terse=draft.chance(0.85 if tense == "noun" else 0.22), plain=count > 3)
+    if not count:
+        scenery = draft.leave_out("$scenery") if draft.chance(0.15) else ""
+        return f"{draft.say('(////$request)')} {character} {scenery}"
+    if draft.chance(0.02):
+        character += f" and {draft.leave_out('(a/~) $other')}"
+        return f"{character} {write_sequence(draft, 'base' if tense == 'present' else tense, count)}"
+    if tense in ("present", "past"):
+        return _sentence(draft, character, tense, count)
+    opening, link = {
+        "base": ("(/$order)", "(///,/should/to)"),
+        "gerund": ("(///$request)", "(/////is/is/,/who is)"),
+        "noun": ("", "(,/,/,/)"),
+    }[tense]
+    if tense == "noun" and draft.chance(0.15):
+        return f"{write_sequence(draft, tense, count)} {draft.say('(for/of/,/by)')} {character}"
+    lead = f"{draft.say(opening)} {character} {draft.say(link)}"
+    return f"{lead} {write_sequence(draft, tense, count)}{_afterthought(draft)}"
+
+
+def _participle_first(draft: Draft, further_steps: int) -> str:
+    """As in "a dancing robot"."""
+    action, phrase = draw("verbs", draft.random, draw_action(draft))
+    while " " in phrase:
+        action, phrase = draw("verbs", draft.random, draw_action(draft))
+    verb = draft.say(inflect(phrase, "gerund"))
+    draft.steps.append((action, verb))
+    prompt = f"{draft.say('(a/a/)')} {verb} {write_character(draft, terse=True, plain=False)}"
+    if further_steps:
+        prompt += f" {draft.say('(that then/, then/then)')} {write_step(draft, 'present')}"
+    return prompt
+
+
+def _sentence(draft: Draft, character: str, tense: Tense, count: int) -> str:
+    roll = draft.random.random()
+    if count > 1 and roll < 0.05:
+        return f"after {write_step(draft, 'gerund')}, {character} {write_sequence(draft, tense, count - 1)}"
+    if count > 1 and roll < 0.08:
+        first = f"after {character} {write_step(draft, tense)}"
+        return f"{first}, {draft.say('$they')} {write_sequence(draft, tense, count - 1)}"
+    if count == 2 and roll < 0.12:
+        prompt = f"before {write_step(draft, 'gerund')}, {character} {write_step(draft, tense)}"
+        draft.steps.reverse()
+        return prompt
+    if 0.12 < roll < 0.15:
+        opening = draft.say("$adverb") if draft.chance(0.5) else f"while {verb_phrase(draft, 'gerund')[1]}"
+        action, text = verb_phrase(draft, tense)
+        draft.steps.append((action, text, opening))
+        return f"{opening}, {character} {text}" + (
+            f", then {write_sequence(draft, tense, count - 1)}" if count > 1 else ""
+        )
+    opening, link = "", draft.say("(,/first)") if draft.chance(0.06) else ""
+    if 0.15 < roll < 0.19:
+        opening = draft.leave_out("$scenery") + ","
+    elif 0.19 < roll < 0.26:
+        opening, link = draft.say("(/$request)"), draft.say("(who/that/. $they/, $they)")
+    elif 0.26 < roll < 0.28:
+        link = draft.say(
+            f"(doesn't/does not/won't) {verb_phrase(draft, 'base')[1]} (, $they/but/, just/, $they just)"
+        )
+    return f"{opening} {character} {link} {write_sequence(draft, tense, count)}{_afterthought(draft)}"
+
+
+def _afterthought(draft: Draft) -> str:
+    roll = draft.random.random()
+    if roll < 0.05 and draft.species == "human":
+        link = draft.say("(, wearing/wearing/in/. $they wears/, dressed in/,)")
+        return f" {link} {write_outfit(draft, 'garments')}"
+    if 0.05 < roll < 0.07:
+        verb = inflect(draft.say("(watch/bark/follow/clap/sleep/run away/look on)"), "present")
+        onlooker = f"(a/the/~) $other {verb}"
+        return f" {draft.say('(while/as)')} {draft.leave_out(onlooker)}"
+    return ""

@@ -1,0 +1,78 @@
+"""The phrase tables, and the English needed to draw from them."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from random import Random
+from typing import Literal
+
+Tense = Literal["base", "present", "past", "gerund", "noun"]
+
+_CHOICE = re.compile(r"\(([^()]*)\)")
+_SLOT = re.compile(r"\$([a-z]+)")
+_DOUBLES_ITS_END = re.compile(
+    r"(?:^|^drop)(?:[^aeiou]|qu)*[aeiou][^aeiouwxy]$|^(?:patrol|sidestep|backflip|uppercut)$"
+)
+_PRONOUNS = ("they", "them", "self")
+
+
+@cache
+def tables() -> dict[str, dict[str, list[str]]]:
+    """Table, then label, to its entries."""
+    merged: dict[str, dict[str, list[str]]] = {}
+    for path in sorted(Path(__file__).with_name("phrases").glob("*.toml")):
+        for name, table in tomllib.loads(path.read_text(encoding="utf-8")).items():
+            entries = {label: re.split(r"[|\n]", text) for label, text in table.items()}
+            merged.setdefault(name, {}).update(entries)
+    return merged
+
+
+def expand(pattern: str, random: Random) -> str:
+    """Make every choice and fill every slot but the pronouns."""
+
+    def fill(slot: re.Match[str]) -> str:
+        return slot[0] if slot[1] in _PRONOUNS else expand(random.choice(tables()["slots"][slot[1]]), random)
+
+    while _CHOICE.search(pattern):
+        pattern = _CHOICE.sub(lambda choice: random.choice(choice[1].split("/")), pattern)
+    return " ".join(_SLOT.sub(fill, pattern).split())
+
+
+def draw(table: str, random: Random, label: str | None = None) -> tuple[str, str]:
+    """A label and a phrase for it. A label with more entries is drawn more often."""
+    entries = tables()[table]
+    if label is None:
+        [label] = random.choices(list(entries), [len(phrases) for phrases in entries.values()])
+    return label, expand(random.choice(entries[label]), random)
+
+
+def inflect(phrase: str, tense: Tense) -> str:
+    return re.sub(r"(?:^|\*)([a-z]+)", lambda verb: _inflect_verb(verb[1], tense), phrase)
+
+
+def _inflect_verb(verb: str, tense: Tense) -> str:
+    ends_in_y = re.search(r"[^aeiou]y$", verb)
+    stem = verb + verb[-1] if _DOUBLES_ITS_END.search(verb) else re.sub(r"(?<![eo])e$", "", verb)
+    match tense:
+        case "present" if verb == "have":
+            return "has"
+        case "present" if ends_in_y:
+            return verb[:-1] + "ies"
+        case "present":
+            return verb + ("es" if re.search(r"(?:s|sh|ch|x|z|[dg]o)$", verb) else "s")
+        case "past" if verb in tables()["pasts"]:
+            return tables()["pasts"][verb][0]
+        case "past":
+            return verb[:-1] + "ied" if ends_in_y else stem.removesuffix("e") + "ed"
+        case "gerund":
+            return verb[:-2] + "ying" if verb.endswith("ie") else stem + "ing"
+    return verb
+
+
+def mistype(word: str, random: Random) -> str:
+    """Swap, drop, double or replace a letter after the first."""
+    at = random.randrange(1, len(word) - 1)
+    head, letter, after, tail = word[:at], word[at], word[at + 1], word[at + 2 :]
+    slip = random.choice("aeiou") if letter in "aeiou" else letter * 2
+    return head + random.choice([after + letter, after, slip + after]) + tail

@@ -1,0 +1,113 @@
+"""LoRA tuning of the planner. The loss is taken where the grammar leaves a choice, over that choice alone."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from ...core.files import replacing
+from ...planner.form import Example, Form, Speller
+from ...planner.model import ADAPTER_FILE, load_base
+from ...planner.wording import split_words
+from ...runtime.store import hub_model
+from ..loop import Schedule, fit
+from .generator import make_example
+
+STEPS = 1800
+BATCH = 12
+RANK = 16
+SCALE = 2
+FIRST_TUNED_LAYER = 4  # the backward pass stops here
+
+
+@dataclass(frozen=True)
+class Lesson:
+    tokens: list[int]  # the question, then the answer
+    choices: dict[int, list[int]]  # a position in `tokens` to what the grammar allows there
+
+
+def make_lesson(example: Example, speller: Speller) -> Lesson | None:
+    """None where the grammar cannot write the answer, as when a copy uses up the wrong repeat of a word."""
+    wording = split_words(example.prompt)
+    lesson = Lesson(speller.question(wording), {})
+    answer = iter(speller.answer(example))
+
+    def dictate(options: Collection[int], guess: Sequence[int]) -> int:
+        token = next(answer)
+        if token not in options:
+            raise LookupError
+        if len(options) > 1:
+            lesson.choices[len(lesson.tokens)] = list(options)
+        lesson.tokens.append(token)
+        return token
+
+    try:
+        Form(wording, speller, dictate).fill()
+    except LookupError:
+        return None
+    return lesson
+
+
+def train_planner(run: Path, out: Path, steps: int = STEPS) -> None:
+    """Tune, from the checkpoint in the folder `run` if any, and write the adapter into the folder `out`."""
+    torch.manual_seed(0)
+    trunk = load_base()
+    trunk.set_attn_implementation("eager")  # on such short texts its backward pass is the quicker
+    layers = "|".join(map(str, range(FIRST_TUNED_LAYER, trunk.config.num_hidden_layers)))
+    config = LoraConfig(r=RANK, lora_alpha=SCALE * RANK, target_modules=rf"layers\.({layers})\..*_proj")
+    inject_adapter_in_model(config, trunk)
+    for module in trunk.modules():
+        if isinstance(module, LoraLayer):
+            module.lora_A.float()
+            module.lora_B.float()
+            module.cast_input_dtype_enabled = False  # autocast would only cast it back
+    losses = partial(_losses, speller=Speller(hub_model("planner")), embeddings=trunk.embed_tokens.weight)
+    fit(trunk, losses, Schedule(steps, rate=7e-4, warm_up=30), run / "planner.pt")
+    adapter = {
+        name.replace(".default.weight", ""): (weight * (SCALE if "lora_B" in name else 1)).half().cpu()
+        for name, weight in trunk.state_dict().items()
+        if "lora_" in name
+    }
+    out.mkdir(parents=True, exist_ok=True)
+    with replacing(out / ADAPTER_FILE) as scratch:
+        save_file(adapter, scratch)
+
+
+def _draw_batch(random: np.random.Generator, speller: Speller) -> list[Lesson]:
+    """Fresh examples of about one length, so that little of the batch is padding."""
+    lessons = [
+        make_lesson(make_example(int(seed)), speller) for seed in random.integers(2**62, size=BATCH * 5)
+    ]
+    ranked = sorted(filter(None, lessons), key=lambda lesson: len(lesson.tokens))
+    first = round(int(random.integers(5)) * (len(ranked) - BATCH) / 4)
+    return ranked[first : first + BATCH]
+
+
+def _losses(
+    trunk: nn.Module, random: np.random.Generator, speller: Speller, embeddings: Tensor
+) -> dict[str, Tensor]:
+    lessons = _draw_batch(random, speller)
+    tokens = nn.utils.rnn.pad_sequence(
+        [torch.tensor(lesson.tokens[:-1]) for lesson in lessons], batch_first=True
+    )
+    hidden = trunk(
+        tokens.to(embeddings.device), use_cache=False
+    ).last_hidden_state  # padding trails, so needs no mask
+    places = [(row, position) for row, lesson in enumerate(lessons) for position in lesson.choices]
+    options = [lessons[row].choices[position] for row, position in places]
+    column_of = {token: column for column, token in enumerate(sorted(set().union(*options)))}
+    forbidden = torch.ones(len(places), len(column_of), dtype=torch.bool)
+    for index, allowed in enumerate(options):
+        forbidden[index, [column_of[token] for token in allowed]] = False
+    before = hidden[[row for row, _ in places], [position - 1 for _, position in places]]
+    logits = before.float() @ embeddings[list(column_of)].float().T
+    targets = torch.tensor([column_of[lessons[row].tokens[position]] for row, position in places])
+    logits = logits.masked_fill(forbidden.to(logits.device), -torch.inf)
+    return {"choice": nn.functional.cross_entropy(logits, targets.to(logits.device))}
