@@ -1,0 +1,1 @@
+"""Plan to Mesh: the built-in bodies."""

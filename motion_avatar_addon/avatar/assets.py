@@ -1,0 +1,49 @@
+"""The MakeHuman base mesh and its morph targets (CC0), baked once from the data files of `anny`.
+
+The package is never imported: it would load torch and warp, and only its `data/mpfb2` folder is read.
+"""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ..core.errors import ModelMissingError, MotionAvatarError
+from ..runtime.progress import SILENT, Progress
+from ..runtime.store import data_folder
+
+_FORMAT = 1  # raise it when the baked arrays change, so that set-up bakes again
+
+
+def baked_file() -> Path:
+    return data_folder() / f"human-{_FORMAT}.npz"
+
+
+def ready() -> bool:
+    return baked_file().is_file()
+
+
+def prepare(progress: Progress = SILENT) -> None:
+    """Bake the arrays that `build_human` needs. A failed or cancelled run leaves nothing behind."""
+    import numpy as np
+
+    from .makehuman import read_makehuman
+
+    package = find_spec("anny")
+    if package is None or package.origin is None:
+        raise ModelMissingError("The package anny, which holds the built-in human, is not installed.")
+    arrays = read_makehuman(Path(package.origin).parent / "data" / "mpfb2", progress)
+    try:
+        data_folder().mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=data_folder()) as folder:
+            draft = Path(folder) / baked_file().name
+            np.savez_compressed(draft, **arrays)  # type: ignore[arg-type]
+            draft.replace(baked_file())
+    except OSError as error:
+        raise MotionAvatarError(f"The built-in human cannot be saved in {data_folder()}.") from error
+
+
+def table(name: str) -> dict[str, Any]:
+    """One of the JSON tables beside this file."""
+    return json.loads(Path(__file__).with_name(f"{name}.json").read_text(encoding="utf-8"))

@@ -1,0 +1,81 @@
+"""The built-in human: a Plan and a seed to one textured mesh."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import UP, Floats
+from ..core.mesh import Mesh
+from ..core.plan import Plan
+from ..runtime.progress import SILENT, Progress
+from . import accessories
+from .atlas import Piece, assemble
+from .body import NEUTRAL_HEIGHT, Body, build_body
+from .clothes import dress
+from .garment import Layer
+from .hair import hair
+from .outfit import Person, describe
+from .paint import shaded
+from .patterns import outside
+from .shoes import footwear
+from .skin import eye, gloves, skin
+from .surface import ramp
+
+
+def build_human(plan: Plan, seed: int = 0, progress: Progress = SILENT) -> Mesh:
+    """A clothed person in an A-pose, standing on z = 0 at real height and facing -Y."""
+    rng = np.random.default_rng(seed % 2**64)
+    person = describe(plan, rng)
+    progress(0.0, "Shaping the body")
+    body = build_body(person.physique)
+    progress(0.2, "Dressing")
+    pieces = _dressed(body, person)
+    pieces += _head_and_shoulders(body, person, np.concatenate([p.surface.vertices for p in pieces[2:]]), rng)
+    progress(0.5, "Painting")
+    mesh = assemble(pieces)
+    vertices = (mesh.vertices - mesh.vertices[:, 2].min() * UP) * person.physique.height / NEUTRAL_HEIGHT
+    return replace(mesh, vertices=vertices)
+
+
+def _dressed(body: Body, person: Person) -> list[Piece]:
+    worn = person.worn
+    pieces = skin(body, person)
+    shoes = []
+    if "barefoot" not in worn:
+        boots = "boots" in worn
+        sporty = not boots and bool({"jeans", "shorts"} & set(worn))
+        shoes = [footwear(body, worn["boots" if boots else "shoes"], boots=boots, sporty=sporty)]
+        pieces = [_beneath(piece, shoes[0]) for piece in pieces]
+    for layer in dress(body, person):
+        pieces = [_beneath(piece, layer) for piece in pieces] + layer.pieces
+    if "gloves" in worn:
+        pieces.append(gloves(body, worn["gloves"]))
+    return pieces + [piece for layer in shoes for piece in layer.pieces]
+
+
+def _beneath(piece: Piece, layer: Layer) -> Piece:
+    """Remove what the layer hides, so that it cannot poke through, and paint the shadow of its edge."""
+    if not (layer.covers(piece.surface.design) > -0.02).any():
+        return piece
+
+    def paint(points: Floats) -> Floats:
+        return shaded(piece.paint(points), 1 - 0.22 * ramp(layer.covers(points), -0.014, 0.006))
+
+    return Piece(piece.surface.cut(outside(layer.covers, layer.hidden_beyond)), paint, piece.detail)
+
+
+def _head_and_shoulders(body: Body, person: Person, clothes: Floats, rng: np.random.Generator) -> list[Piece]:
+    worn = person.worn
+    pieces = [eye(body, person.eyes)]
+    for name, build in (("cape", accessories.cape), ("scarf", accessories.scarf)):
+        if name in worn:
+            added = build(body, worn[name], clothes)
+            clothes = np.concatenate([clothes, *(piece.surface.vertices for piece in added)])
+            pieces += added
+    if "glasses" in worn:
+        pieces += accessories.glasses(body, worn["glasses"])
+    name = next((name for name in worn if name in accessories.HATS), None)
+    if name:
+        pieces.append(accessories.hat(body, accessories.HATS[name], worn[name]))
+    hatted = name is not None and not accessories.HATS[name].open
+    return pieces + hair(body, person.hair, clothes, hatted, rng)
