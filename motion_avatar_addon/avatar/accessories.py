@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import FORWARD, LEFT, UP, Floats
+from ..core.arrays import FORWARD, UP, Floats
 from .assets import table
 from .atlas import Piece
 from .body import Body
@@ -12,7 +12,7 @@ from .drape import Drape, around
 from .hair import over_hat_band
 from .paint import line, mix, noise, plain, rgb, shaded
 from .patterns import neckline
-from .surface import loft, ramp, tube
+from .surface import half_tube, loft, ramp, tube
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Hat:
     lean: float = 0.0
     pleats: float = 0.0
     points: float = 0.0
-    open: bool = False  # it rests on the hair and does not cover it
-    hides_hair: bool = False
+    cocked: float = 0.0  # how far the brim is turned up between three corners
+    hides_hair_from: float = 0.012  # height over the band
 
 
 HATS = {name: Hat(**row) for name, row in table("hats").items()}
@@ -35,10 +35,12 @@ def hat(body: Body, shape: Hat, colour: Floats) -> Piece:
     angles = np.linspace(0, np.pi, 21)
     pleats = np.cos(10 * angles) * ramp(height, 0.05, 0.08) * shape.pleats
     front = np.cos(angles).clip(0)
+    turned_up = shape.cocked * ramp(size, 1.1, 1.9) * (0.15 + np.abs(np.sin(1.5 * angles)))
+    size, height = size - 6 * turned_up, height + turned_up
     x = 0.084 * size * (1 + pleats) * np.sin(angles) ** 0.92
     y = -0.056 - 0.105 * size * (1 + pleats) * np.cos(angles) - peak * front**1.2
     y = y + shape.lean * height.clip(0) ** 2 * 1.2
-    z = height - guard * ramp(angles, 0.75, 1.15) - 0.3 * peak * front * (0.3 + np.sin(angles) ** 2)
+    z = height - guard * ramp(angles, 0.75, 1.15) - 0.4 * peak * front * (0.55 + np.sin(angles) ** 2)
     z = z + shape.points * (height > 0.03) * np.abs(np.arange(len(angles)) % 4 - 2) / 2
     grid = np.stack([x, y, z], axis=-1)
     grid[..., 2] -= over_hat_band(grid * [1, 1, 0])
@@ -76,9 +78,14 @@ def glasses(body: Body, colour: Floats) -> list[Piece]:
     return [Piece(loft(body.on_head(wire)), plain(colour), 0.5) for wire in wires]
 
 
-def _neck_ring(body: Body, drop: float, scoop: float, count: int) -> Floats:
-    ring = body.skin.crossings(neckline(drop, scoop))
-    return around(ring, float(body.bone("neck_01")[0, 1]) - 0.012, np.linspace(0, np.pi, count))
+def _neck_ring(body: Body, clothes: Floats, drop: float, scoop: float) -> Floats:
+    """Half a ring about the neck, outside any collar."""
+    middle = float(body.bone("neck_01")[0, 1]) - 0.012
+    ring = around(body.skin.crossings(neckline(drop, scoop)), middle, np.linspace(0, np.pi, 14))
+    collar = clothes[np.linalg.norm(clothes - body.bone("neck_01")[0], axis=1) < 0.095]
+    collar = collar[collar[:, 2] > np.interp(collar[:, 1], ring[:, 1], ring[:, 2]) + 0.012]
+    level = np.concatenate([ring, collar]) * [1, 1, 0]
+    return Drape.upright(level, middle, 0.0, -1.0, taper=0.0).pushed(ring)
 
 
 def _roll(ring: Floats, radii: Floats) -> Floats:
@@ -89,19 +96,18 @@ def _roll(ring: Floats, radii: Floats) -> Floats:
 
 
 def scarf(body: Body, colour: Floats, clothes: Floats) -> list[Piece]:
-    low, high = _neck_ring(body, 0.006, 0.008, 14), _neck_ring(body, -0.012, 0.0, 14)
-    centre = high.mean(0) * [0, 1, 1]
+    ring = _neck_ring(body, clothes, 0.002, 0.008)
+    centre = ring.mean(0) * [0, 1, 1]
     coils = [
-        _roll(centre + (low - centre) * [1.28, 1.25, 1] + 0.012 * UP, np.array([0.021, 0.02])),
-        _roll(centre + (high - centre) * [1.2, 1.2, 1] + 0.016 * UP, np.array([0.017, 0.015])),
+        _roll(centre + (ring - centre) * 1.08 + 0.016 * UP, np.array([0.02, 0.019])),
+        _roll(centre + (ring - centre) * [0.92, 0.92, 0.8] + 0.038 * UP, np.array([0.016, 0.017])),
     ]
-    top, bottom = float(low[0, 2]) + 0.01, float(body.height_of(1.1))
+    top, bottom = float(ring[0, 2]) + 0.01, float(body.height_of(1.1))
     chest = Drape.upright(clothes[clothes[:, 0] < 0.07], float(centre[1]), top, bottom, taper=0.05)
     depth = np.linspace(0, chest.length, 9)
     path = chest.points(depth, 0 * depth, chest.radius(depth, 0 * depth) + 0.008)
-    path[:, 0] = 0.016 + 0.016 * ramp(depth, 0, 0.12)
-    radii = np.column_stack([path[:, 0] - 0.001, np.full(len(path), 0.007)])
-    end = tube(path, radii, LEFT, sides=8)
+    widths = np.column_stack([0.026 + 0.022 * ramp(depth, 0, 0.14), np.full(len(path), 0.008)])
+    end = half_tube(path, widths, sides=6)
     end = np.concatenate([end, np.broadcast_to(path[-1], end[-1:].shape)])
 
     def knitted(points: Floats) -> Floats:
@@ -114,26 +120,32 @@ def scarf(body: Body, colour: Floats, clothes: Floats) -> list[Piece]:
 
 def cape(body: Body, colour: Floats, clothes: Floats) -> list[Piece]:
     """It lies on the shoulders and hangs behind the arms, to the knee."""
-    ring = _neck_ring(body, 0.006, 0.012, 14)
+    ring = _neck_ring(body, clothes, 0.006, 0.012)
     middle = float(body.bone("neck_01")[0, 1])
     top, bottom = float(ring[:, 2].max()) + 0.02, float(body.height_of(0.47))
     shoulder = body.bone("upperarm")[0]
-    back = clothes[(clothes[:, 0] < shoulder[0] + 0.02) | (clothes[:, 2] < body.height_of(0.85))]
+    back = clothes[(clothes[:, 0] < shoulder[0]) | (clothes[:, 2] < body.height_of(0.85))]
     drape = Drape.upright(back[back[:, 2] < top - 0.02], middle, top, bottom, taper=0.0)
     down, across = np.meshgrid(np.linspace(0, 1, 15) ** 1.7, np.linspace(0, 1, 19), indexing="ij")
     depth = down * drape.length
-    first = 1.25 + 0.8 * ramp(depth, 0.02, 0.16)
+    first = 1.5 + 0.55 * ramp(depth, 0.0, 0.12)
     angle = first + (np.pi - first) * across
     folds = np.cos(7 * np.pi * (1 - across) + np.sin(9 * (1 - across))) * ramp(down, 0.05, 0.9)
-    radius = drape.radius(depth, angle) + 0.008 + 0.05 * down + 0.015 * (folds + down)
-    outer, inner = drape.points(depth, angle, radius), drape.points(depth, angle, radius - 0.007)
-    outer[0] = inner[0] = around(ring, middle, angle[0]) + 0.012 * UP
-    inner[-1], inner[:, 0] = outer[-1], outer[:, 0]
-    inner[..., 1] -= 0.001 * (across > 0) * (down < 1) * (down > 0)
-    grid = np.concatenate([inner[:, ::-1], outer], axis=1)
-    shade = np.concatenate([0.62 + 0.06 * folds[:, ::-1], 1 + 0.1 * folds], axis=1)
+    radius = drape.radius(depth + 0.02, angle) + 0.008 + 0.05 * down + 0.015 * (folds + down)
+    neck = around(ring, middle, angle[0]) + 0.012 * UP
+    outer, inner = drape.points(depth, angle, radius), drape.points(depth, angle, radius - 0.006)
+    for side in (outer, inner):
+        side[..., 2] -= (
+            0.3 * (side[..., 0] - neck[:, 0]).clip(0) * ramp(depth, 0.3, 0.0)
+        )  # the shoulders slope
+        side[0] = neck
+    inner[:, 0] = outer[:, 0]
+    hem = (inner[-1:] + outer[-1:]) / 2 - 0.003 * UP
+    grid = np.concatenate([np.vstack([inner, hem])[:, :0:-1], np.vstack([outer, hem])], axis=1)
+    folds = np.vstack([folds, folds[-1]])
+    shade = np.concatenate([0.66 + 0.06 * folds[:, :0:-1], 1 + 0.1 * folds], axis=1)
     centre = ring.mean(0) * [0, 1, 1]
     cowl = _roll(
-        centre + (ring - centre) * 1.22 + 0.012 * UP, np.linspace([0.009] * 2, [0.022] * 2, len(ring))
+        centre + (ring - centre) * 1.05 + 0.012 * UP, np.linspace([0.012] * 2, [0.022] * 2, len(ring))
     )
     return [Piece(loft(grid, shade=shade), plain(colour), 0.5), Piece(loft(cowl), plain(colour * 0.9), 0.5)]

@@ -25,11 +25,12 @@ from .surface import Surface, compact, ramp
 NEUTRAL_HEIGHT = 1.675
 PHYSIQUE = table("physique")
 _FINGER_CURL = {"index": 0.1, "middle": 0.15, "ring": 0.19, "pinky": 0.22}  # radians at each knuckle
+_SHOULDER_DROP = 0.07  # radians
 _LIMB_DIRECTIONS = {
     "upperarm": (0.7, 0.0, -0.714),
     "lowerarm": (0.68, -0.2, -0.7),
-    "thigh": (0.075, -0.03, -1.0),
-    "calf": (0.06, 0.07, -1.0),
+    "thigh": (0.068, -0.03, -1.0),
+    "calf": (0.04, 0.07, -1.0),
 }
 
 
@@ -80,7 +81,7 @@ class Body:
     def under_skin(self, points: Floats, normals: Floats) -> Floats:
         """Just below the skin that is nearest to each point."""
         nearest = self._skin_tree.query(points, k=3)[1]
-        outward = unit(self.skin.normals[nearest].sum(1) + normals)
+        outward = unit(0.3 * self.skin.normals[nearest].mean(1) + normals)
         gap = ((points - self.skin.vertices[nearest].mean(1)) * outward).sum(1, keepdims=True)
         return points - outward * (np.maximum(gap, 0) + 0.003)
 
@@ -170,11 +171,13 @@ def _a_pose(arrays: dict[str, NDArray[Any]], vertices: Floats) -> Floats:
     for finger, curl in _FINGER_CURL.items():
         turn(
             f"{finger}_01",
-            between(direction(f"{finger}_01"), direction(f"{finger}_01") + direction("middle_01")),
+            between(direction(f"{finger}_01"), direction(f"{finger}_01") + 2 * direction("middle_01")),
         )
         for knuckle in ("03", "02"):
             turn(f"{finger}_{knuckle}", from_rotvec(-curl * knuckles))
+    turn("thumb_01", between(direction("thumb_01"), direction("thumb_01") + 0.35 * direction("index_01")))
     flat_foot = direction("foot")
+    turn("clavicle", from_rotvec(np.array([0.0, _SHOULDER_DROP, 0.0])))
     for bone, wanted in _LIMB_DIRECTIONS.items():
         turn(bone, between(direction(bone), np.array(wanted)))
     turn("foot", between(direction("foot"), flat_foot))

@@ -56,4 +56,7 @@ def around(points: Floats, y: float, angles: Floats) -> Floats:
     """Resample half a ring of unordered points at `angles` from the front, about an upright axis at `y`."""
     own = np.arctan2(np.abs(points[:, 0]), y - points[:, 1])
     order = np.argsort(own)
-    return np.column_stack([np.interp(angles, own[order], axis[order]) for axis in points.T])
+    even = np.linspace(0, np.pi, 64)
+    half = np.column_stack([np.interp(even, own[order], axis[order]) for axis in points.T])
+    ring = gaussian_filter(np.concatenate([half, half[-2:0:-1] * [-1, 1, 1]]), (2.5, 0), mode="wrap")
+    return np.column_stack([np.interp(angles, even, axis[: len(even)]) for axis in ring.T])

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from .paint import Paint, line, mix, noise, rgb, shaded
-from .patterns import WRIST, along_arm, arm_side, in_front, neckline, patch
+from .patterns import WAIST, WRIST, along_arm, arm_side, in_front, neckline, patch
 from .surface import Field, ramp
 
 Mark = Callable[[Floats, Floats], Floats]  # design points and the colours so far, to new colours
@@ -86,14 +86,16 @@ def _checks(points: Floats) -> Floats:
 
 def _mail(points: Floats) -> Floats:
     x, y, z = points.T
-    return 0.13 * np.sin(480 * z) * np.sin(480 * (x + y)) - 0.36
+    rings = 0.13 * np.sin(400 * z) * np.sin(400 * (x + y)) - 0.36
+    lames = 0.05 - 0.22 * (z / 0.065 % 1) - 0.4 * line(z / 0.065 % 1 - 0.95, 0.08)
+    return np.where((z > 0.78) & (z < WAIST) & (x < 0.3), lames, rings)
 
 
 def _buttons(across: float, bottom: float, top: float, spacing: float, radius: float) -> Field:
     def pattern(points: Floats) -> Floats:
         x, _, z = points.T
         nearest = bottom + spacing * np.round((np.clip(z, bottom, top) - bottom) / spacing)
-        return ramp(np.hypot(x - across, z - nearest), radius + 0.001, radius - 0.001) * (
+        return ramp(np.hypot(1.2 * (x - across), z - nearest), radius + 0.001, radius - 0.001) * (
             in_front(points) > 0
         )
 
@@ -126,7 +128,7 @@ def _braid(points: Floats) -> Floats:
 
 def _tie(points: Floats) -> Floats:
     down = neckline()(points)
-    width = np.where(down < 0.028, 0.013 - 0.2 * down, np.minimum(0.004 + 0.13 * down, 0.024))
+    width = np.where(down < 0.028, 0.013 - 0.2 * down, np.minimum(0.005 + 0.08 * down, 0.016))
     return ramp(points[:, 0] - width, 0.001, -0.001) * (in_front(points) > 0) * (points[:, 2] > 1.0)
 
 

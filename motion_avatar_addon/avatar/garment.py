@@ -51,6 +51,7 @@ class Fitting:
     form: Surface  # the loose form, at this garment's distance from the skin
     garment: Garment
     colour: Floats
+    collar_lift: float  # room under its collar for a garment pulled on over it
 
     @cached_property
     def panel(self) -> Surface:
@@ -63,4 +64,4 @@ class Fitting:
 class Layer:
     pieces: list[Piece]
     covers: Field  # on the neutral body
-    hidden_beyond: float = 0.02  # what lies beneath is removed from this far inside its edge
+    hides: Field  # the part of that in which whatever lies beneath is removed

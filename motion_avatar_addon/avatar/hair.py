@@ -7,20 +7,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
+from scipy.ndimage import map_coordinates
 from scipy.spatial import ConvexHull
 
-from ..core.arrays import LEFT, UP, Floats, unit
+from ..core.arrays import UP, Floats, unit
 from .assets import table
 from .atlas import Piece
 from .body import Body
 from .drape import Drape
 from .outfit import Hair
 from .paint import Paint, noise, plain, rgb, shaded
-from .surface import Surface, loft, ramp, spline, tube
+from .surface import Surface, half_tube, loft, ramp, spline, tube
 
 _TABLE = table("hairstyles")
 _LINES = {name: np.array(points) for name, points in _TABLE["lines"].items()}
 _CENTRE = np.array([0.0, -0.055, 1.565])
+_GOLDEN = 0.618  # its multiples spread evenly
 _LOCKS, _COLUMNS_PER_LOCK, _ROWS = 14, 3, 13
 
 
@@ -33,20 +35,30 @@ class Style:
     ridges: float  # the height of a lock
     ragged: float = 0.0  # how much the locks differ in length
     curls: float = 0.0
+    tufts: int = 0
+    tuft_roots: tuple[float, float] = (0.0, 0.0)  # the stretch of the strands where they start
     gathered: str = ""  # what the tips are tied into
     hangs_to: float = 0.0
+
+
+@dataclass(frozen=True)
+class _Locks:
+    grid: Floats  # [rows, columns, 3]; a column is a strand
+    design: Floats
+    shade: Floats
+    centre: Floats  # of the head
 
 
 STYLES = {name: Style(**row) for name, row in _TABLE["styles"].items()}
 
 
 def over_hat_band(points: Floats) -> Floats:
-    return points[..., 2] - 1.588 + 0.2 * (points[..., 1] - _CENTRE[1])
+    return points[..., 2] - 1.584 + 0.16 * (points[..., 1] - _CENTRE[1])
 
 
 def scalp_region(points: Floats, style: str) -> Floats:
     edge = spline(_LINES[STYLES[style].hairline], 60)
-    bearing, edge_bearing = (np.arctan2(p[:, 0], _CENTRE[1] - p[:, 1]) for p in (points, edge))
+    bearing, edge_bearing = (np.arctan2(np.abs(p[:, 0]), _CENTRE[1] - p[:, 1]) for p in (points, edge))
     height = points[:, 2] - np.interp(bearing, edge_bearing, edge[:, 2]).astype(points.dtype)
     return height - 4 * (points[:, 0] - 0.073).clip(0) * (points[:, 2] < 1.56)  # not the ears
 
@@ -58,28 +70,38 @@ def beard_region(points: Floats) -> Floats:
     return np.minimum(np.minimum(cheek, throat), -0.066 - y)
 
 
-def strands(colour: Floats) -> Paint:
+def strands(colour: Floats, *, curly: bool = False) -> Paint:
     def paint(points: Floats) -> Floats:
         lock, along, _ = points.T
         wander = lock + 0.12 * noise(14 * along + 0.7 * lock)
         light = 0.08 * noise(3.1 * wander) + 0.08 * noise(9.7 * wander + 40) + 0.05 * noise(23 * wander)
+        if curly:
+            light = (
+                0.24 * np.sin(420 * along + 5 * noise(2.5 * lock)) * np.sin(11 * lock + 4 * noise(90 * along))
+            )
         return shaded(colour, 1 + light + 0.07 * noise(22 * along + 1.3 * noise(2 * lock)))
 
     return paint
 
 
-def hair(body: Body, hair: Hair, collar: Floats, hatted: bool, rng: np.random.Generator) -> list[Piece]:
-    """`collar` holds points of the clothes that long hair must lie over."""
+def hair(
+    body: Body, hair: Hair, collar: Floats, hidden_from: float | None, rng: np.random.Generator
+) -> list[Piece]:
+    """Long hair lies over the points `collar`. A hat hides what is `hidden_from` or more over its band."""
     pieces = [_beard(body, hair)] if hair.beard else []
     if hair.moustache:
         pieces.append(_moustache(body, hair))
     if hair.style == "bald":
         return pieces
     style = STYLES[hair.style]
-    sheet = _sheet(body, style, collar, hatted, rng)
-    if hatted:
-        sheet = sheet.cut(lambda points: 0.012 - points[:, 2])
-    pieces.append(Piece(sheet, strands(hair.colour), 1.5))
+    hatted = hidden_from is not None
+    locks = _locks(body, style, collar, hatted, rng)
+    sheet = loft(locks.grid, locks.design, locks.shade)
+    if hidden_from is not None:
+        sheet = sheet.cut(lambda points: hidden_from - points[:, 2])
+    tufts = [_tuft(locks, style, index, rng) for index in range(0 if hatted else style.tufts)]
+    paint = strands(hair.colour, curly=style.curls > 0)
+    pieces += [Piece(surface, paint, 1.5) for surface in (sheet, *tufts)]
     if style.gathered:
         pieces += _gathered(body, style, hair.colour, hatted)
     return pieces
@@ -96,7 +118,7 @@ def _on_skull(body: Body, directions: Floats, lift: Floats) -> Floats:
     return _CENTRE + directions * (radius + lift)[..., None]
 
 
-def _sheet(body: Body, style: Style, collar: Floats, hatted: bool, rng: np.random.Generator) -> Surface:
+def _locks(body: Body, style: Style, collar: Floats, hatted: bool, rng: np.random.Generator) -> _Locks:
     lock = np.arange(_LOCKS * _COLUMNS_PER_LOCK + 1) / _COLUMNS_PER_LOCK
     ridge = np.abs(np.sin(np.pi * lock)) * (0.8 + 0.4 * noise(np.floor(lock) + rng.integers(999)))
     lines = [np.resize(_LINES[name], (max(len(_LINES[name]), 2), 3)) for name in style.through]
@@ -110,12 +132,15 @@ def _sheet(body: Body, style: Style, collar: Floats, hatted: bool, rng: np.rando
     thickness = PchipInterpolator(np.linspace(0, 1, len(style.thickness)), style.thickness)(along)
     thickness = thickness * (style.sides + (1 - style.sides) * ramp(scalp[..., 2], 1.56, 1.64))
     swell = ramp(along, 0, 0.2) * (1 if style.hangs_to else ramp(along, 1.25, 0.8))
+    swell = swell * ramp(
+        np.linalg.norm(np.gradient(scalp, axis=1), axis=-1), 0.0, 0.003
+    )  # not where locks meet
     lift = thickness + style.ridges * (ridge - 0.3) * swell * (
         1 + 0.5 * noise(3 * along + 5 * np.floor(lock))
     )
     lift = lift + style.curls * swell * rng.uniform(-1, 1, lift.shape)
     if hatted:
-        lift = lift + (np.minimum(lift, 0.005) - lift) * ramp(over_hat_band(scalp), -0.035, -0.005)
+        lift = lift + (np.minimum(lift, 0.005) - lift) * ramp(over_hat_band(scalp), -0.045, -0.012)
     neutral = _CENTRE + directions * (np.linalg.norm(scalp - _CENTRE, axis=-1) + lift + 0.001)[..., None]
     grid, band = body.on_head(neutral), over_hat_band(neutral)
     if style.hangs_to:
@@ -129,7 +154,33 @@ def _sheet(body: Body, style: Style, collar: Floats, hatted: bool, rng: np.rando
     length = np.linalg.norm(np.diff(grid, axis=0, prepend=grid[:1]), axis=-1).cumsum(0)
     design = np.stack(np.broadcast_arrays(lock, length, band), axis=-1)
     shade = 1 + min(45 * style.ridges, 0.2) * (ridge - 0.7) + 0.12 * np.tanh(band / 0.05)
-    return loft(grid, design, shade)
+    return _Locks(grid, design, shade, body.on_head(_CENTRE))
+
+
+def _tuft(locks: _Locks, style: Style, index: int, rng: np.random.Generator) -> Surface:
+    """A leaf of hair that lies along the locks and lifts at its tip, to break up the outline."""
+    rows, columns = locks.shade.shape
+    along = np.linspace(0, 1, 6)
+    start = style.tuft_roots[0] + np.ptp(style.tuft_roots) * (index * _GOLDEN % 1)
+    across = 0.03 + 0.94 * ((index + 0.5) / style.tufts) ** 1.5
+    row = np.minimum(start + 0.55 * along, 1) * (rows - 3) + 1
+    column = (across + rng.uniform(-0.035, 0.035) * along) * (columns - 1)
+    path = np.column_stack(
+        [
+            map_coordinates(axis, [row, column], order=1, mode="nearest")
+            for axis in np.moveaxis(locks.grid, -1, 0)
+        ]
+    )
+    outward = unit(path - locks.centre)
+    size = 1 - 0.55 * across
+    path += outward * (size * rng.uniform(0.004, 0.009) * along**1.5 - 0.0015)[:, None]
+    swell = size * np.array([0.3, 0.7, 1.0, 1.0, 0.65, 0.0])
+    grid = tube(path, np.outer(swell, [0.0042, 0.014]), outward, sides=4)
+    grid[..., 0] = np.maximum(grid[..., 0], 1e-4)
+    design = np.stack(
+        np.broadcast_arrays(index + np.array([0.5, 1, 0.5, 0, 0.5]), 0.06 * along[:, None], 0), axis=-1
+    )
+    return loft(grid, design, np.outer(1.0 + 0.16 * along, [1.04, 1.0, 0.9, 1.0, 1.04]))
 
 
 def _row_places(style: Style) -> Floats:
@@ -145,12 +196,12 @@ def _hang(body: Body, style: Style, cap: Floats, ridge: Floats, collar: Floats) 
     bottom = (
         body.height_of(style.hangs_to) if long else body.on_head(_CENTRE * [0, 1, 0] + style.hangs_to * UP)[2]
     )
-    support = np.concatenate([cap[-1], collar[collar[:, 0] < 0.085]] if long else [cap[-1]])
-    drape = Drape.upright(support, middle, cap[-1, :, 2].max(), float(bottom), taper=0.1)
+    support = np.concatenate([cap[-1], collar[collar[:, 0] < 0.1]] if long else [cap[-1]])
+    drape = Drape.upright(support, middle, cap[-1, :, 2].max(), float(bottom), taper=0.03)
     start, angle, radius = drape.places(cap[-1])
     down = np.linspace(0, 1, 10 if long else 6)[1:, None]
-    depth = start + (drape.length - start) * down * (0.86 + 0.08 * ridge + 0.06 * np.sin(angle / 2) ** 4)
-    swept = long * 0.55 * ramp(depth, 0.02, 0.17)  # behind the shoulders
+    depth = start + (drape.length - start) * down * (0.88 + 0.025 * ridge + 0.09 * np.sin(angle / 2) ** 4)
+    swept = long * 0.42 * ramp(depth, 0.02, 0.17)  # behind the shoulders
     angle = angle + (np.pi - angle) * swept
     loose = drape.radius(depth, angle) + style.ridges * (1.6 * ridge - 0.4) + 0.003 * np.sin(55 * depth)
     radius = radius + (loose - radius) * ramp(depth - start, 0, 0.04) - 0.012 * ramp(down, 0.7, 1.1)
@@ -160,13 +211,13 @@ def _hang(body: Body, style: Style, cap: Floats, ridge: Floats, collar: Floats) 
     grid = np.concatenate([cap, fall, [inside, np.broadcast_to(neck, inside.shape)]])
     behind_face = grid[:, :1] * [0.62, 1, 1]
     behind_face[: len(cap)] += 0.2 * (neck + 0.05 * UP - behind_face[: len(cap)])
+    behind_face[len(cap) :, :, :2] = neck[:2] + [0.01, 0.02]
     return np.concatenate([behind_face, grid], axis=1)
 
 
 def _bundle(body: Body, path: Floats, radii: Floats, locks: int) -> Surface:
     """Half a fluted tube along a path in the mirror plane."""
-    grid = tube(path, radii[:, None], LEFT, sides=4 * locks)
-    grid = np.roll(grid[:, :-1], locks, axis=1)[:, : 2 * locks + 1]
+    grid = half_tube(path, radii[:, None], 2 * locks)
     lock = np.arange(2 * locks + 1) / 2
     ridge = np.abs(np.sin(np.pi * lock))
     grid = path[:, None] + (grid - path[:, None]) * (0.92 + 0.13 * ridge)[:, None]

@@ -30,7 +30,7 @@ def build_human(plan: Plan, seed: int = 0, progress: Progress = SILENT) -> Mesh:
     body = build_body(person.physique)
     progress(0.2, "Dressing")
     pieces = _dressed(body, person)
-    pieces += _head_and_shoulders(body, person, np.concatenate([p.surface.vertices for p in pieces[2:]]), rng)
+    pieces += _head_and_shoulders(body, person, np.concatenate([p.surface.vertices for p in pieces[3:]]), rng)
     progress(0.5, "Painting")
     mesh = assemble(pieces)
     vertices = (mesh.vertices - mesh.vertices[:, 2].min() * UP) * person.physique.height / NEUTRAL_HEIGHT
@@ -61,7 +61,7 @@ def _beneath(piece: Piece, layer: Layer) -> Piece:
     def paint(points: Floats) -> Floats:
         return shaded(piece.paint(points), 1 - 0.22 * ramp(layer.covers(points), -0.014, 0.006))
 
-    return Piece(piece.surface.cut(outside(layer.covers, layer.hidden_beyond)), paint, piece.detail)
+    return Piece(piece.surface.cut(outside(layer.hides)), paint, piece.detail)
 
 
 def _head_and_shoulders(body: Body, person: Person, clothes: Floats, rng: np.random.Generator) -> list[Piece]:
@@ -77,5 +77,5 @@ def _head_and_shoulders(body: Body, person: Person, clothes: Floats, rng: np.ran
     name = next((name for name in worn if name in accessories.HATS), None)
     if name:
         pieces.append(accessories.hat(body, accessories.HATS[name], worn[name]))
-    hatted = name is not None and not accessories.HATS[name].open
-    return pieces + hair(body, person.hair, clothes, hatted, rng)
+    hidden_from = accessories.HATS[name].hides_hair_from if name else None
+    return pieces + hair(body, person.hair, clothes, hidden_from, rng)

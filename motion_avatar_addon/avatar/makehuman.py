@@ -14,6 +14,7 @@ from ..core.arrays import Floats, Ints
 from ..core.vocabulary import SEXES
 from ..runtime.progress import Progress
 from .assets import table
+from .simplify import simplify
 
 ANCESTRIES = ("african", "asian", "caucasian")
 LEVELS = ("min", "average", "max")
@@ -35,11 +36,23 @@ def read_makehuman(folder: Path, progress: Progress) -> dict[str, NDArray[Any]]:
         values = _sample(folder / "textures" / f"mpfb_{name}.jpg", arrays["skin.uvs"])
         arrays[f"mask.{name}"][arrays["skin.faces"]] = values
     arrays |= _read_bones(folder / "rigs" / "standard", groups, len(vertices))
+    faces, kept = simplify(vertices, arrays["skin.faces"], _tolerance(arrays))
+    arrays["skin.faces"], arrays["skin.uvs"] = faces[kept], arrays["skin.uvs"][kept]
     files = _target_files(folder / "targets")
     for done, (name, path) in enumerate(files.items()):
         progress(done / len(files), "Preparing the built-in human")
         arrays[f"target.{name}"] = _read_target(path, len(vertices))
     return arrays
+
+
+def _tolerance(arrays: dict[str, NDArray[Any]]) -> Floats:
+    """How far simplifying may move the skin. Half of its triangles are in parts too small to need them."""
+    u, v = arrays["skin.uvs"].mean(1).T
+    inside_head = (u > 0.8) & (v < 0.15) | (u < 0.15) & (v > 0.55) & (v < 0.7)  # mouth and eye sockets
+    tolerance = 0.0022 * (arrays["follows.hand"] > 0.9) + 0.003 * (arrays["follows.foot"] > 0.9)
+    tolerance += 0.0008 * (arrays["mask.ears"] > 0.5)
+    tolerance[np.setdiff1d(arrays["skin.faces"][inside_head], arrays["skin.faces"][~inside_head])] = 0.008
+    return tolerance * (arrays["vertices"][:, 0] > 0)
 
 
 def _read_obj(path: Path) -> tuple[Floats, Floats, dict[str, Ints]]:
@@ -104,9 +117,12 @@ def _target_files(folder: Path) -> dict[str, Path]:
         *physique["sexes"].values(),
         *(row["features"] for kind in ("ages", "builds") for row in physique[kind].values()),
     )
-    found = {path.name.split(".")[0].removeprefix("l-"): path for path in folder.rglob("*.target.gz")}
+    found = {path.name.split(".")[0].removeprefix("l-"): path for path in sorted(folder.rglob("*.target.gz"))}
     files = {name: found[name] for name in macros}
     for name in sorted(features):
+        if name in found:  # an expression, which has no opposite
+            files[f"{name}+"] = found[name]
+            continue
         more, less = ("incr", "decr") if f"{name}-incr" in found else ("up", "down")
         files |= {f"{name}+": found[f"{name}-{more}"], f"{name}-": found[f"{name}-{less}"]}
     return files

@@ -1,7 +1,7 @@
 """Decide everything about a person: the Plan first, then the role that its subject names, then the seed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from ..core.plan import Looks, Plan
 from ..core.vocabulary import SEXES
 from .assets import table
 from .body import PHYSIQUE, Physique
+from .garment import GARMENTS
 from .paint import rgb
 
 T = TypeVar("T")
@@ -112,42 +113,34 @@ def _hair(
 
 
 def _clothes(looks: Looks, outfit: dict[str, str], palette: dict[str, str]) -> dict[str, Floats]:
+    """Until the end a colour is a word: a palette's entry, a vocabulary colour or "#rrggbb"."""
     usual = _WARDROBE["usual"]
-    asked = {part.name: part.colour for part in looks.parts if part.name in usual}
-    if "boots" in asked or "barefoot" in asked:
-        asked.pop("shoes", None)
+    # A wizard's "hat" is a wizard's hat.
+    own_kind = {name.split()[-1]: name for name in outfit if _SLOT_OF.get(name) == "head"}
+    asked = {own_kind.get(part.name, part.name): part.colour for part in looks.parts if part.name in usual}
     filled = {_SLOT_OF[name] for name in asked if name in _SLOT_OF}
     closed = filled.union(*(_RULES_OUT.get(slot, ()) for slot in filled))
     worn = {name: colour for name, colour in outfit.items() if _SLOT_OF.get(name) not in closed}
-    if "outer" in filled:  # what shows under it should not compete with it
-        worn = {
-            name: {"top": "pale", "gown": "dark", "bottom": "dark"}.get(_SLOT_OF.get(name, ""), colour)
-            if colour == "main"
-            else colour
-            for name, colour in worn.items()
-        }
-    for name, colour in asked.items():
-        # A wizard's "hat" is a wizard's hat.
-        kind = next((own for own in outfit if own.endswith(f" {name}") and _SLOT_OF[own] == "head"), name)
-        worn[kind] = colour or outfit.get(kind, "usual")
+    worn |= {name: outfit.get(name, "usual") for name in asked}
+    worn = {name: usual[name] if colour == "usual" else colour for name, colour in worn.items()}
+    stated = {name: colour for name, colour in asked.items() if colour}
 
-    by_depth = [name for name in reversed(table("garments")) if name in worn]
     if looks.colour:
-        for name in [name for name in by_depth if not asked.get(name)][:1]:
-            worn[name] = looks.colour
+        stated |= dict.fromkeys(_outermost_first(worn.keys() - stated.keys())[:1], looks.colour)
     if "suit" in worn:
-        cloth = usual["suit"] if worn["suit"] == "usual" else worn["suit"]
-        worn = {
-            name: c
-            for name, c in worn.items()
-            if name in asked or _SLOT_OF.get(name) not in ("top", "bottom", "gown")
-        }
-        worn = _completed(worn, {"shirt": "white", "trousers": cloth, "shoes": "#2a2220"})
-    worn = _completed(
-        worn, {"t-shirt": "pale" if "outer" in filled else "main", "trousers": "dark", "shoes": "leather"}
-    )
-    names = {name: usual[name] if colour == "usual" else colour for name, colour in worn.items()}
-    return {name: rgb(asked.get(name) or palette.get(colour, colour)) for name, colour in names.items()}
+        worn = {name: worn[name] for name in worn if name in asked or name not in GARMENTS or name == "suit"}
+        worn = _completed(worn, {"shirt": "#ecebe6", "trousers": "suit", "shoes": "#2a2220"})
+    worn = _completed(worn, {"t-shirt": "main", "trousers": "dark", "shoes": "leather"})
+    # One strong colour is enough: once a garment has it, those beneath turn quiet.
+    loud = [name for name in _outermost_first(worn) if name in stated or worn[name] == "main"]
+    worn |= {name: "pale" if _SLOT_OF[name] == "top" else "dark" for name in loud[1:]}
+
+    colours = {name: stated.get(name) or palette.get(colour, colour) for name, colour in worn.items()}
+    return {name: rgb(colours.get(colour, colour)) for name, colour in colours.items()}
+
+
+def _outermost_first(names: Collection[str]) -> list[str]:
+    return [name for name in reversed(GARMENTS) if name in names]
 
 
 def _completed(worn: dict[str, str], basics: dict[str, str]) -> dict[str, str]:

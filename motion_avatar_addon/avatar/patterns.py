@@ -10,7 +10,7 @@ from .surface import Field, ramp
 
 WAIST = 1.03
 WRIST = 0.445  # along the arm from the shoulder
-_SHOULDER = (0.168, -0.015, 1.341)
+_SHOULDER = (0.168, -0.015, 1.331)
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,12 @@ def below(height: float) -> Field:
     return outside(above(height))
 
 
-def outside(field: Field, margin: float = 0.0) -> Field:
-    return lambda points: margin - field(points)
+def outside(field: Field) -> Field:
+    return lambda points: -field(points)
+
+
+def within(field: Field, margin: float) -> Field:
+    return lambda points: field(points) - margin
 
 
 def sleeve(length: float) -> Field:
@@ -65,8 +69,8 @@ def neckline(drop: float = 0.0, scoop: float = 0.0) -> Field:
 
     def field(points: Floats) -> Floats:
         x, y, z = points.T
-        height = 1.41 + 0.42 * y - drop - scoop * ramp(y, -0.02, -0.1)
-        return height + (2.5 + 70 * scoop) * x * x + 8 * np.maximum(x - 0.07, 0) ** 2 - z
+        from_neck = np.hypot(x, y + 0.022) + 0.55 * (1.4 + 0.4 * y + 0.012 * ramp(y, -0.01, 0.03) - z)
+        return np.minimum(from_neck - 0.06 - drop - scoop * ramp(y, -0.02, -0.1), 3 * (1.425 - z))
 
     return field
 

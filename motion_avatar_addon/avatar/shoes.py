@@ -12,6 +12,7 @@ from .patterns import below
 from .surface import loft, ramp
 
 BOOT_TOP = 0.33
+_SHOE_TOP = 0.07
 # On the neutral foot, from the ankle: height, toe end, heel end, half width.
 _LAST = np.array(
     [
@@ -29,13 +30,28 @@ _LAST = np.array(
         [0.092, -0.056, 0.048, 0.037],
     ]
 )
+# Height, and distance from the skin.
+_SHOE_COLLAR = np.array([[0.07, 0.005], [0.073, 0.002], [0.066, -0.007]])
+_BOOT_SHAFT = np.array(
+    [
+        [0.125, 0.007],
+        [0.17, 0.008],
+        [0.22, 0.01],
+        [0.26, 0.013],
+        [0.288, 0.017],
+        [0.29, 0.021],
+        [0.33, 0.023],
+        [0.333, 0.02],
+        [0.325, -0.004],
+    ]
+)
 _ANGLES = np.linspace(0, 2 * np.pi, 21)
 
 
 def footwear(body: Body, colour: Floats, *, boots: bool, sporty: bool) -> Layer:
     ankle = body.bone("foot")[0] * [1, 1, 0]
     foot = body.skin.vertices[body.skin.design[:, 2] < 0.04]
-    size = np.ptp(foot[:, 1]) / 0.245
+    size = np.ptp(foot[:, 1]) / 0.252
     height, toe, heel, width = _LAST.T[..., None]
     y = (toe + heel) / 2 + (toe - heel) / 2 * _squarish(np.cos(_ANGLES))
     x = (
@@ -48,14 +64,14 @@ def footwear(body: Body, colour: Floats, *, boots: bool, sporty: bool) -> Layer:
     arch = 0.009 * ramp(y, 0.0, -0.012) * ramp(y, -0.1, -0.04) * (height < 0) * (not sporty)
     grid = ankle + size * (design + (toe_spring + arch)[..., None] * [0, 0, 1])
 
-    top = BOOT_TOP if boots else 0.1
-    heights = np.array([0.125, 0.17, 0.22, 0.26, top - 0.042, top - 0.04, top, top + 0.003, top - 0.005])
-    eases = np.array([0.007, 0.007, 0.008, 0.01, 0.012, 0.016, 0.018, 0.015, -0.004])
-    if not boots:
-        heights, eases = np.array([top, top + 0.002, top - 0.005]), np.array([0.005, 0.002, -0.006])
+    top = BOOT_TOP if boots else _SHOE_TOP
+    heights, eases = (_BOOT_SHAFT if boots else _SHOE_COLLAR).T
     z = body.skin.design[:, 2]
     shin = Drape(
-        body.skin.vertices[(z > 0.085) & (z < 0.42)], body.bone("calf")[0], body.bone("foot")[0], 0.3
+        body.skin.vertices[(z > _SHOE_TOP - 0.004) & (z < 0.42)],
+        body.bone("calf")[0],
+        body.bone("foot")[0],
+        0.8,
     )
     depth, angle = np.meshgrid(
         (shin.start[2] - body.height_of(heights)) / -shin.axis[2], _ANGLES, indexing="ij"
@@ -64,7 +80,7 @@ def footwear(body: Body, colour: Floats, *, boots: bool, sporty: bool) -> Layer:
     keep = grid[:, 0, 2] < shaft[0, 0, 2] - 0.006
     shaft_design = design[-1] * [1, 1, 0] + heights[:, None, None] * [0, 0, 1]
     surface = loft(np.concatenate([grid[keep], shaft]), np.concatenate([design[keep], shaft_design]))
-    return Layer([Piece(surface, _leather(colour, boots, sporty), 1.2)], below(top), hidden_beyond=0.012)
+    return Layer([Piece(surface, _leather(colour, boots, sporty), 1.2)], below(top), below(top - 0.005))
 
 
 def _squarish(wave: Floats) -> Floats:

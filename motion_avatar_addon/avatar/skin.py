@@ -11,7 +11,6 @@ from .paint import Paint, blob, line, mix, noise, plain, rgb, shaded
 from .patterns import WRIST, along_arm, outside, sleeve
 from .surface import loft, ramp
 
-_CHIN_LINE = 1.4  # the skin above it gets the finest texels
 _LASHES = rgb("#1f1512")
 
 
@@ -19,9 +18,13 @@ def skin(body: Body, person: Person) -> list[Piece]:
     surface = body.surface("skin", _tint(body, person))
     if "gloves" in person.worn:
         surface = surface.cut(sleeve(WRIST - 0.02))
+    _, y, z = surface.design[surface.faces].mean(1).T
+    head = (z > 1.41) & (surface.uvs[:, 0, 1] > 0.15)  # the inside of the mouth lies lower in the UVs
+    face = head & (y < -0.1) & (z < 1.625)
     return [
-        Piece(surface.cut(lambda points: _CHIN_LINE - points[:, 2]), plain(person.skin), 0.6),
-        Piece(surface.cut(lambda points: points[:, 2] - _CHIN_LINE), _face(person), 3.0),
+        Piece(surface.select(~head), plain(person.skin), 0.6),
+        Piece(surface.select(head & ~face), _face(person), 1.3),
+        Piece(surface.select(face), _face(person), 3.6),
     ]
 
 
@@ -39,7 +42,7 @@ def _tint(body: Body, person: Person) -> Floats:
     socket = blob(design, (0.031, -0.138, 1.55), (0.019, 0.02, 0.009))
     tint = mix(tint, np.array([0.76, 0.68, 0.69]), (0.8 if made_up else 0.55) * socket)
     nostril = blob(design, (0.0085, -0.152, 1.5065), (0.005, 0.006, 0.0035))
-    mouth = blob(design, (0.0, -0.143, 1.478), (0.03, 0.013, 0.0022))
+    mouth = blob(design, (0.0, -0.143, 1.478), (0.022, 0.013, 0.002))
     return mix(tint, np.array([0.4, 0.22, 0.22]), np.clip(0.9 * nostril + 1.3 * mouth, 0, 1))
 
 
@@ -51,7 +54,7 @@ def _face(person: Person) -> Paint:
         x, y, z = points.T
         colours = np.repeat(person.skin[:, None], len(points), axis=1).T
         if person.hair.beard or (grown and not female):
-            stubble = ramp(beard_region(points), -0.004, 0.004)
+            stubble = ramp(beard_region(points), -0.004, 0.004 if person.hair.beard else 0.016)
             colours = mix(
                 colours, person.hair.beard_colour * 0.8, stubble * (0.9 if person.hair.beard else 0.1)
             )
@@ -80,12 +83,12 @@ def _features(points: Floats, colours: Floats, person: Person) -> Floats:
     colours = mix(colours, _LASHES, 0.92 * line(z - upper_lid, 0.0023 if female else 0.0016) * within)
 
     along = (x - 0.01) / 0.045
-    middle = 1.5615 + (0.0065 if female else 0.0045) * np.sin(np.pi * along.clip(0, 1) ** 1.25 * 0.92)
-    thickness = (0.0024 if female else 0.0036) * (1.1 - 0.85 * along.clip(0, 1) ** 2.5)
+    middle = 1.5655 + (0.0042 if female else 0.003) * np.sin(np.pi * along.clip(0, 1) ** 1.1 * 1.2)
+    thickness = (0.0021 if female else 0.0031) * (1.1 - 0.85 * along.clip(0, 1) ** 2.5)
     hairs = noise(1100 * (x - 1.2 * along * (z - middle)))
     brow = ramp(np.abs(z - middle) + 0.0003 * hairs, thickness + 0.0007, thickness - 0.0007)
     brow = brow * ramp(along, -0.06, 0.12) * ramp(along, 1.05, 0.9) * (0.88 + 0.1 * hairs)
-    return mix(colours, np.minimum(person.hair.colour * 0.68, 0.55), brow)
+    return mix(colours, person.hair.colour * min(0.72, 0.48 / person.hair.colour.max()), brow)
 
 
 def _wrinkles(x: Floats, z: Floats) -> Floats:

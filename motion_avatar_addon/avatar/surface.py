@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import PchipInterpolator
 
-from ..core.arrays import Bools, Floats, Ints, unit
+from ..core.arrays import LEFT, Bools, Floats, Ints, unit
 
 Field = Callable[[Floats], Floats]  # design points [N, 3] to about their distance inside a region
 _ON_CUT = 4e-4  # a vertex this near a cut is taken to lie on it, which avoids slivers
@@ -66,6 +66,9 @@ class Surface:
         for field in fields:
             surface = surface._cut(field(surface.design))
         return surface
+
+    def select(self, faces: Bools) -> "Surface":
+        return compact(self.vertices, self.design, self.faces[faces], self.uvs[faces], self.tint)
 
     def crossings(self, field: Field) -> Floats:
         """Points on the field's zero line, in no order."""
@@ -167,6 +170,12 @@ def tube(path: Floats, radii: Floats, across: Floats, sides: int = 6) -> Floats:
     angles = np.linspace(0, 2 * np.pi, sides + 1)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
     return path[:, None] + circle @ (frame * np.broadcast_to(radii, (len(path), 2))[..., None])
+
+
+def half_tube(path: Floats, radii: Floats, sides: int) -> Floats:
+    """The left half of a tube whose path lies in the mirror plane. `sides` is even."""
+    grid = tube(path, radii, LEFT, 2 * sides)[:, :-1]
+    return np.roll(grid, sides // 2, axis=1)[:, : sides + 1]
 
 
 def spline(knots: Floats, count: int) -> Floats:

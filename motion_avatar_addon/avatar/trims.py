@@ -14,14 +14,14 @@ from .patterns import (
     WAIST,
     Region,
     above,
-    along_arm,
-    arm_side,
+    armhole,
     below,
     in_front,
     neckline,
     opening,
     outside,
     sleeve,
+    within,
 )
 from .surface import Field, Surface, loft, ramp
 
@@ -34,7 +34,7 @@ def _raised(surface: Surface, height: Floats | float, paint: Paint, detail: floa
 
 
 def _band(fitting: Fitting, edge: Field, width: float, tone: float = 0.88) -> list[Piece]:
-    strip = fitting.panel.cut(outside(edge, width))
+    strip = fitting.panel.cut(outside(within(edge, width)))
     return [_raised(strip, 0.0025, cloth(fitting.colour * tone))]
 
 
@@ -54,10 +54,11 @@ def belt(fitting: Fitting, colour: Floats, height: float) -> Layer:
         return mix(shaded(colour, 1 - 0.2 * line(np.abs(z - height) - 0.015, 0.002)), rgb("gold"), buckle)
 
     piece = _raised(_waist_strip(fitting, height, 0.042), 0.007, paint, 1.5)
-    return Layer([piece], Region((below(height + 0.02), above(height - 0.02))), hidden_beyond=1.0)
+    covers = Region((below(height + 0.02), above(height - 0.02)))
+    return Layer([piece], covers, hides=within(covers, 1.0))
 
 
-def neck_ring(fitting: Fitting, drop: float, start: float = 0.0, scoop: float = 0.0) -> Floats:
+def _neck_ring(fitting: Fitting, drop: float, start: float = 0.0, scoop: float = 0.0) -> Floats:
     """A neckline on the form, from the angle `start` round to the nape."""
     middle = float(fitting.body.bone("neck_01")[0, 1]) - 0.012
     return around(fitting.form.crossings(neckline(drop, scoop)), middle, np.linspace(start, np.pi, 15))
@@ -68,10 +69,13 @@ def _outward(ring: Floats) -> Floats:
 
 
 def _folded_collar(fitting: Fitting, start: float, points_at: float, width: float) -> list[Piece]:
-    seam, fall = neck_ring(fitting, 0.0, start), neck_ring(fitting, width, points_at, scoop=0.012)
+    seam, fall = (
+        _neck_ring(fitting, 0.004 * (start > 0.5), start),
+        _neck_ring(fitting, width, points_at, scoop=0.012),
+    )
     out = _outward(seam)
     stand = (0.006 + 0.017 * ramp(np.linspace(0, 1, len(seam)), 0, 0.35))[:, None] * UP
-    lift = 0.005 * out + 0.006 * UP
+    lift = (0.005 + fitting.collar_lift) * out + (0.006 + fitting.collar_lift) * UP
     top = seam + stand
     rows = [seam - 0.008 * out, top - 0.004 * out, top + 0.002 * (out + UP), (top + fall) / 2 + lift]
     grid = np.stack([*rows, fall + lift, fall + 0.6 * lift + 0.001 * out, fall - 0.4 * lift])
@@ -81,7 +85,7 @@ def _folded_collar(fitting: Fitting, start: float, points_at: float, width: floa
 
 
 def _standing_collar(fitting: Fitting) -> list[Piece]:
-    seam, foot = neck_ring(fitting, 0.0), neck_ring(fitting, 0.006)
+    seam, foot = _neck_ring(fitting, 0.0), _neck_ring(fitting, 0.006)
     out, top = _outward(seam), seam + 0.024 * UP
     rows = [foot - 0.002 * out, foot + 0.004 * out, top + 0.002 * out, top + 0.003 * UP, top - 0.016 * out]
     shade = np.array([0.6, 0.85, 0.9, 1.0, 0.5])[:, None]
@@ -122,21 +126,16 @@ def _plates(fitting: Fitting) -> list[Piece]:
         return outside(sleeve(start)), sleeve(end)
 
     def cuirass_side(points: Floats) -> Floats:
-        return np.maximum(0.15 - points[:, 0], -arm_side(points) - 0.012)
+        return armhole(points) - 0.004
 
-    def shoulder(points: Floats) -> Floats:
-        x, _, z = points.T
-        return np.minimum(x - 0.115 + 0.25 * (z - 1.38), z - 1.275 + 0.75 * (x - 0.17))
+    def cap(centre: tuple[float, ...], radius: float) -> tuple[Field, ...]:
+        return (lambda points: radius - np.linalg.norm(points - np.array(centre, points.dtype), axis=1),)
 
     plates: list[tuple[tuple[Field, ...], float]] = [
-        ((above(1.0), neckline(0.012), cuirass_side), 0.01),
-        ((below(1.005), above(0.93)), 0.008),
-        ((below(0.935), above(0.86)), 0.005),
-        ((shoulder, lambda points: 0.075 - along_arm(points)), 0.022),
-        (on_arm(0.1, 0.19), 0.007),
-        (on_arm(0.26, 0.425), 0.007),
-        ((below(0.77), above(0.52), lambda points: 0.01 - points[:, 1]), 0.003),
-        ((below(0.51), above(0.41), lambda points: -0.02 - points[:, 1]), 0.008),
+        ((above(WAIST - 0.02), neckline(0.012), cuirass_side), 0.008),
+        (cap((0.215, -0.015, 1.385), 0.105), 0.017),
+        (on_arm(0.25, 0.42), 0.006),
+        (cap((0.14, -0.09, 0.46), 0.062), 0.002),
     ]
     return [
         _raised(fitting.form.cut(*fields), height, metal(fitting.colour, Region(fields)))
