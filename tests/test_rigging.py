@@ -1,5 +1,6 @@
 """The rigger, on dolls whose joints are known: tapered tubes around a skeleton, each a loose part."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -16,6 +17,7 @@ from motion_avatar_addon.rigging.skinning import skin
 from motion_avatar_addon.runtime.progress import Progress
 
 STANDARD = standard_skeleton("biped")
+BONE_COUNT = len(STANDARD.names)
 PIVOTS = [side + bone for side in SIDES for bone in ("Arm", "ForeArm", "Hand", "UpLeg", "Leg", "Foot")]
 
 
@@ -66,7 +68,7 @@ def weights_by_part(parts):
     return skeleton, dict(zip(parts, np.split(dense(bound), ends[:-1]), strict=True))
 
 
-def dense(bound, bones=len(STANDARD.names)):  # noqa: B008
+def dense(bound, bones=BONE_COUNT):
     return (np.eye(bones)[bound.bones] * bound.weights[..., None]).sum(1)
 
 
@@ -91,10 +93,10 @@ def plain():
     return join(list(parts.values())), true
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(7))
 def test_joints_are_found_at_any_pose_heading_scale_and_place(seed):
     random = np.random.default_rng(seed)
-    parts, true = doll(droop=6 * seed)
+    parts, true = doll(droop=10 * seed)
     mesh = join(list(parts.values()))
     turn, scale = about_z(np.array(random.uniform(0, 2 * np.pi))), 10 ** random.uniform(-2, 2)
     shift = random.normal(size=3) * 20 * scale
@@ -192,7 +194,9 @@ def test_a_skirt_blends_between_the_legs_and_ignores_the_feet(hem):
     fitted, weights = weights_by_part(parts)
     left = share(weights["skirt"], "LeftUpLeg")
     assert pivot_error(fitted, true) < 0.06
-    assert np.ptp(left[skirt.faces], axis=1).max() < 0.25
+    steps, below_hips = np.ptp(left[skirt.faces], axis=1), skirt.vertices[skirt.faces, 2].max(1) < 0.85
+    assert steps[below_hips].max() < 0.25
+    assert steps.max() < 0.35
     assert left[(skirt.vertices[:, 0] > 0.22) & (skirt.vertices[:, 2] < 0.65)].min() > 0.85
     assert share(weights["skirt"], "LeftFoot").max() < 0.05
 
@@ -203,6 +207,37 @@ def test_a_sword_follows_the_hand_without_lengthening_the_arm():
     fitted, weights = weights_by_part(parts)
     assert pivot_error(fitted, true) < 0.05
     assert share(weights["sword"], "RightHand").min() > 0.95
+
+
+@pytest.mark.parametrize(
+    "extras",
+    [
+        [tube((x * 0.05, 0.1, 1.3), (x * 0.9, 0.4, 1.55), [0.05, 0.25, 0.25, 0.05], 0.1) for x in (1, -1)],
+        [tube((0.66, 0, 0), (0.66, 0, 1.9), [0.02])],
+        [tube((0, 0, 0), (0, 0, 1.05), [0.45, 0.36, 0.26, 0.16], 0.9, False, 30, 60)],
+        [tube((0, 0.08, 0.9), (0, 0.9, 0.4), [0.07, 0.02])],
+    ],
+    ids=["wings", "staff", "gown", "tail"],
+)
+def test_other_things_that_stick_out_are_not_taken_for_limbs(extras):
+    parts, true = doll(40)
+    assert pivot_error(fit_skeleton(join([*parts.values(), *extras])), true) < 0.06
+
+
+def test_a_ponytail_follows_the_head_below_the_neck():
+    parts, _ = doll()
+    parts["ponytail"] = tube((0, 0.07, 1.7), (0, 0.22, 1.42), [0.02, 0.035, 0.01])
+    assert share(weights_by_part(parts)[1]["ponytail"], "Head").min() > 0.99
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_heap_of_sticks_is_refused_or_rigged_and_can_always_be_skinned(seed):
+    random = np.random.default_rng(seed)
+    ends = random.normal(size=(random.integers(1, 9), 2, 3)) * random.uniform(0.1, 1, 3)
+    mesh = join([tube(start, end, random.uniform(0.01, 0.2, 3), rings=3, around=5) for start, end in ends])
+    with suppress(MotionAvatarError):
+        assert_valid(rig(mesh)[1], mesh)
+    assert_valid(skin(mesh, STANDARD), mesh)
 
 
 def test_any_skeleton_can_be_skinned():

@@ -17,13 +17,17 @@ def weld(mesh: Mesh) -> tuple[Mesh, Ints]:
     return Mesh(mesh.vertices[first], merged[mesh.faces]), merged
 
 
+def loose_parts(mesh: Mesh) -> Ints:
+    """[V] the number of the connected piece that each vertex is in."""
+    return csgraph.connected_components(_edges(mesh), directed=False)[1]
+
+
 def around(mesh: Mesh, sources: Ints, reach: Floats) -> Bools:
     """[V] the vertices within each source's own `reach` of it, measured along edges."""
     count = len(mesh.vertices)
     if len(sources) == 0:
         return np.zeros(count, bool)
-    starts, ends = mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
-    edges = sparse.csr_matrix((np.ones(len(starts)), (starts, ends)), (count, count)).tocoo()
+    edges = _edges(mesh).tocoo()
     edges.data = np.linalg.norm(mesh.vertices[edges.row] - mesh.vertices[edges.col], axis=1)
     distance, _, source = csgraph.dijkstra(
         edges, directed=False, indices=sources, min_only=True, limit=reach.max(), return_predecessors=True
@@ -64,6 +68,11 @@ def relax(mesh: Mesh, weights: Floats, spans: Floats, grain: float, progress: Pr
     return relaxed
 
 
+def _edges(mesh: Mesh) -> sparse.csr_matrix:
+    starts, ends = mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
+    return sparse.csr_matrix((np.ones(len(starts)), (starts, ends)), (len(mesh.vertices),) * 2)
+
+
 def _cell_keys(points: Floats, size: float) -> Ints:
     """One number for each cube of a grid; it wraps round after two million cubes."""
     cells = np.round(np.fmod(points / size, 2**21)).astype(np.int64) % 2**21
@@ -79,4 +88,5 @@ def _cotangent_links(mesh: Mesh) -> tuple[sparse.csr_matrix, Floats]:
     ends = np.roll(mesh.faces, -1, axis=1).ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
     count = len(mesh.vertices)
     links = sparse.csr_matrix((np.clip(cotangents, 0.01, 50).ravel() / 2, ends), (count, count))
-    return links + links.T, np.bincount(mesh.faces.ravel(), np.repeat(twice_area / 6, 3), count)
+    area = np.bincount(mesh.faces.ravel(), np.repeat(twice_area / 6, 3), count)
+    return links + links.T, area.astype(float)

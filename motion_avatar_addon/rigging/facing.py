@@ -6,16 +6,21 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..core.arrays import UP, Floats, unit
+from ..core.errors import MotionAvatarError
 from .legs import find_footprint
 from .surface import Frame
 
+WIDEST = 4  # heights
 HEADINGS = np.radians(np.arange(0, 180, 6))
+SHIFTS = np.linspace(-0.06, 0.06, 11)  # of the height: how far a prop may pull the middle aside
 MISMATCH_CAP = 0.03  # of the height: a point with no twin this near is a prop, and costs no more
 
 
 def find_frame(points: Floats, vertices: Floats) -> Frame:
     """The character's own axes, from its surface samples and its vertices."""
     ground, top = points[:, 2].min(), points[:, 2].max()
+    if np.ptp(points[::20, :2], axis=0).max() > WIDEST * (top - ground):
+        raise MotionAvatarError("The mesh is too low and wide to be a humanoid that stands upright along Z.")
     underfoot = vertices[:, 2] > ground - 0.01 * (top - ground)  # samples just miss the lowest vertex
     ground = vertices[underfoot, 2].min()
     rough = Frame(np.array([*np.median(points[::20, :2], axis=0), ground]), 0.0, float(top - ground))
@@ -54,23 +59,28 @@ def _mirror_plane(points: Floats) -> tuple[Floats, float]:
             offset = float(middle @ normal)
         return normal, offset
 
+    def settle(normal: Floats, offset: float) -> tuple[Floats, float]:
+        shifted = min(((normal, offset + shift) for shift in SHIFTS), key=lambda plane: mismatch(plane, 200))
+        return refine(*shifted, central[:400], 6)
+
     normals = np.stack([np.cos(HEADINGS), np.sin(HEADINGS), 0 * HEADINGS], axis=1)
     planes = [(n, float(np.median(part[::4] @ n))) for n in normals for part in (points, lower_body)]
     planes.sort(key=lambda plane: mismatch(plane, 200))
-    planes = [refine(*plane, central[:400], 6) for plane in planes[:4]]
+    planes = [settle(*plane) for plane in planes[:4]]
     best = min(planes, key=lambda plane: mismatch(plane, 1000))
 
-    # A simple figure is as symmetric front to back as it is left to right; then the arms decide.
+    # The best so far may be the plane between front and back. A simple figure is as symmetric
+    # that way as it is left to right; then the arms decide.
     across = unit(np.cross(UP, best[0]))
-    other = refine(across, float(np.median(central @ across)), central[:400], 6)
+    other = settle(across, float(np.median(central @ across)))
     wider = np.std(points @ across) > np.std(points @ best[0])
-    if wider and mismatch(other, 1000) < 1.25 * mismatch(best, 1000):
+    if mismatch(other, 1000) < (1.25 if wider else 0.8) * mismatch(best, 1000):
         best = other
     return refine(*best, shuffled[:1500], 8)
 
 
 def _forwardness(points: Floats, vertices: Floats) -> float:
-    """Positive if the figure faces -Y. Toes reach ahead of shins, and a face has more vertices than a nape."""
+    """Positive if the figure faces -Y. Toes reach ahead of shins; a face has more vertices than a nape."""
     evidence = 0.0
     for side in (1, -1):
         half = points[points[:, 0] * side > 0] * (side, 1, 1)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..core.arrays import Floats, unit
+from ..core.arrays import FORWARD, Bools, Floats, unit
 from .volume import Volume
 
 SOLE_BAND = 0.03  # of the height
+LONG_SOLE = 0.18  # of the height
 FOOTPRINT_CELL = 0.01
 KNEE_SHARE = 0.49  # of the way from hip to ankle
 BALL_SHARE = 0.72  # of the way from heel to toe
@@ -37,7 +38,9 @@ class Footprint:
     def shin_at(self, points: Floats, height: float) -> Floats:
         """The middle of the leg at this height, or at the highest below it where the leg is modelled."""
         over = self.above(points[points[:, 2] < self.heel[2] + height + 0.01])
-        ring = over[over[:, 2] >= np.quantile(over[:, 2], 0.98) - 0.02] if len(over) else self.heel[None]
+        if len(over) == 0:
+            return self.heel + 0.25 * (self.toe - self.heel)
+        ring = over[over[:, 2] >= np.quantile(over[:, 2], 0.98) - 0.02]
         return (np.quantile(ring, [0.05, 0.95], axis=0).mean(0) + ring.mean(0)) / 2
 
 
@@ -51,18 +54,23 @@ class Leg:
 
 
 def find_footprint(points: Floats) -> Footprint | None:
-    """The sole among the samples of the left half, or None if that half does not reach the ground."""
+    """The sole among the samples of the left half, or None if there is none to be seen."""
     if len(points) == 0 or points[:, 2].min() > 0.15:
         return None
     floor = points[:, 2].min()
     low = points[points[:, 2] < floor + SOLE_BAND]
     cells = ((low[:, :2] - low[:, :2].min(0)) / FOOTPRINT_CELL).astype(int)
-    lowest = np.full(cells.max(0) + 1, np.inf)
-    np.minimum.at(lowest, tuple(cells.T), low[:, 2])
-    patch = ndimage.label(np.isfinite(lowest), np.ones((3, 3)))[0][tuple(cells.T)]
+    covered = np.zeros(cells.max(0) + 1, bool)
+    covered[tuple(cells.T)] = True
+    patches = ndimage.label(covered, np.ones((3, 3)))[0]
+    patch = patches[tuple(cells.T)]
+    boxes = [covered[box] for box in ndimage.find_objects(patches)]
+    could_be_sole = np.array([False] + [_is_sole_shaped(box) for box in boxes])
 
     # The largest patch that touches the ground, and any in line with it, such as a high heel.
-    contact = np.bincount(patch, low[:, 2] < floor + 0.008)
+    contact = np.bincount(patch, low[:, 2] < floor + 0.012) * could_be_sole
+    if not contact.any():
+        return None
     main = low[patch == contact.argmax(), 0]
     middle = np.bincount(patch, low[:, 0]) / np.maximum(np.bincount(patch), 1)
     sole = low[((contact > 0) & (middle >= main.min()) & (middle <= main.max()))[patch]]
@@ -80,6 +88,21 @@ def find_footprint(points: Floats) -> Footprint | None:
     ahead = unit(toe - heel)
     width = np.ptp(np.quantile(sole @ np.array([ahead[1], -ahead[0], 0]), [0.02, 0.98]))
     return Footprint(heel, toe, float(width))
+
+
+def _is_sole_shaped(covered: Bools) -> bool:
+    """Not a plinth, and not the hem of a gown, which is long and hollow."""
+    extent = max(covered.shape) * FOOTPRINT_CELL
+    return extent < LONG_SOLE or (extent < 2 * LONG_SOLE and bool(covered.mean() > 0.5))
+
+
+def hidden_footprint(points: Floats, shoulder: Floats) -> Footprint | None:
+    """Where a foot would be under a gown that reaches the floor; None if there is no such hem."""
+    hem = points[points[:, 2] < SOLE_BAND, 1]
+    if len(hem) == 0 or np.ptp(hem) < LONG_SOLE:
+        return None
+    under, length = shoulder * (0.6, 1, 0), 0.18 * shoulder[2]
+    return Footprint(under - 0.3 * length * FORWARD, under + 0.7 * length * FORWARD, 0.4 * length)
 
 
 def fit_leg(volume: Volume, points: Floats, foot: Footprint, hip: Floats, side: int) -> Leg:

@@ -8,7 +8,8 @@ from ..core.arrays import Bools, Floats, Ints
 from ..core.mesh import Mesh, Skin
 from ..core.skeleton import Skeleton, opposite
 from ..runtime.progress import SILENT, Progress
-from .fabric import around, relax, weld
+from .fabric import loose_parts, relax, weld
+from .skirts import drape, find_skirt
 from .surface import Frame, sample_surface
 from .territory import Territory, divide, roles_of
 from .volume import FACE_STEPS, Volume, voxelise
@@ -18,9 +19,7 @@ NEGLIGIBLE = 0.01
 BLEND = 0.55  # the standard deviation of a joint's blur, in bone radii
 MOST_ROUNDS = 48
 JOINT_REACH = 2.4  # bone radii: further from their joint, two bones that touch do not blend
-CROTCH_DROP = 0.04  # of the height, below the hip joints
-SKIRT_BAND = 0.055  # of the height, on each side of the middle
-SKIRT_SPAN = 0.12
+SKIRT_SPAN = 0.025  # of the height; short, so that the layers of a skirt stay alike
 LOOSE_SPAN = 0.045  # of the height: how far weights spread along loose cloth
 
 
@@ -48,16 +47,21 @@ def bind(mesh: Mesh, skeleton: Skeleton, volume: Volume, progress: Progress) -> 
 
     progress(0.4, "Weighting the surface")
     welded, original = weld(mesh)
+    progress(0.5, "Weighting the surface")
     home = volume.nearest(welded.vertices)
     progress(0.55, "Weighting the surface")
     weights = _interpolation(volume, welded.vertices, home) @ field
 
     # Where limbs touch, or cloth hangs free, only the surface knows what belongs together.
     progress(0.7, "Smoothing loose cloth")
-    spans = LOOSE_SPAN * (at_contact | territory.loose)[home]
-    spans[_between_legs(welded, territory.owner[home], skeleton)] = SKIRT_SPAN
-    spans[territory.rigid[home]] = 0
-    weights = relax(welded, weights, spans, volume.size / 2, progress.part(0.7, 0.9))
+    spans = np.where((at_contact | territory.loose)[home], LOOSE_SPAN, volume.size)
+    spans[(territory.rigid & ~at_contact)[home]] = 0
+    progress(0.72, "Smoothing loose cloth")
+    if skirt := find_skirt(welded, territory.owner[home], skeleton):
+        weights = drape(weights, skeleton, skirt)
+        spans[skirt.cloth > 0.5] = SKIRT_SPAN
+    weights = relax(welded, weights, spans, volume.size / 2, progress.part(0.75, 0.9))
+    _hold_props(welded, weights, territory.loose[home], skeleton)
     progress(0.9, "Keeping four bones a vertex")
     bones, weights = _strongest(weights)
     return Skin(bones[original], weights[original])
@@ -80,19 +84,12 @@ def _joined(volume: Volume, skeleton: Skeleton, territory: Territory, neighbours
     in_chain = (hops[ours, theirs] == 1) & (limb[ours] == limb[theirs])
     at_joint = (hops[ours, theirs] <= 3) & (from_joint < JOINT_REACH * territory.radii[outer])
     joined[voxel, step] = in_chain | (at_joint & ~twin[ours, theirs]) | ~limb[outer]
+    if "Head" in skeleton.names:  # a beard on the chest, or hair on the back, is not part of the neck
+        head = skeleton.index("Head")
+        from_head = np.linalg.norm(volume.centres[voxel] - skeleton.heads[head], axis=1)
+        apart = ((ours == head) | (theirs == head)) & (from_head > 2.2 * territory.radii[parents[head]])
+        joined[voxel[apart], step[apart]] = False
     return joined
-
-
-def _between_legs(mesh: Mesh, owner: Ints, skeleton: Skeleton) -> Bools:
-    """[V] cloth that runs from one leg to another. The band is narrow at a crotch and wide on a skirt."""
-    in_leg = roles_of(skeleton).leg
-    hip_of = np.full(len(in_leg), -1)
-    for bone in np.flatnonzero(in_leg)[::-1]:
-        hip_of[skeleton.below(skeleton.names[bone])] = bone
-    hips = hip_of[owner][mesh.faces]
-    spanning = np.unique(mesh.faces[(hips.min(1) >= 0) & (hips.min(1) != hips.max(1))])
-    drop = skeleton.heads[hip_of[owner[spanning]], 2] - mesh.vertices[spanning, 2]
-    return around(mesh, spanning, np.clip(0.6 * (drop - CROTCH_DROP), 0, SKIRT_BAND))
 
 
 def _blur(volume: Volume, territory: Territory, neighbours: Ints, joined: Bools) -> Floats:
@@ -124,6 +121,18 @@ def _interpolation(volume: Volume, points: Floats, home: Ints) -> sparse.csr_mat
     values = (np.stack(shares, 1) / np.sum(shares, 0)[:, None]).astype(np.float32)
     rows = np.arange(len(points) + 1) * len(voxels)
     return sparse.csr_matrix((values.ravel(), np.stack(voxels, 1).ravel(), rows), (len(points), len(volume)))
+
+
+def _hold_props(mesh: Mesh, weights: Floats, loose: Bools, skeleton: Skeleton) -> None:
+    """A separate piece that stands well out from a hand is a sword or a shield: it must not bend."""
+    part = loose_parts(mesh)
+    average = sparse.csr_matrix((1 / np.bincount(part)[part], (part, np.arange(len(part)))))
+    shares, stands_out = average @ weights, average @ loose > 0.4
+    for hand, name in enumerate(skeleton.names):
+        if name.endswith("Hand"):
+            gripped = shares[:, hand] > 0.25
+            on_forearm = shares[:, hand] + shares[:, skeleton.parents[hand]] > 0.6
+            weights[(stands_out & gripped & on_forearm)[part]] = np.eye(weights.shape[1])[hand]
 
 
 def _strongest(weights: Floats) -> tuple[Ints, Floats]:

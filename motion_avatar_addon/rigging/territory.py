@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse import csgraph
 
 from ..core.arrays import Bools, Floats, Ints, unit
 from ..core.skeleton import Skeleton, opposite
-from .neck import cut_neck
+from .neck import find_head
 from .volume import Volume
 
 SNUG = 2.1  # bone radii: the solid further out than this hangs loose
 STATIONS = np.linspace(0, 1, 9)  # where along a bone its radius is measured
-LIMB_RATIO = 1.0
 
 
 @dataclass(frozen=True)
@@ -53,16 +53,20 @@ def divide(volume: Volume, skeleton: Skeleton) -> Territory:
     for bone in np.flatnonzero(roles.deforming):
         reached = np.flatnonzero(np.isfinite(volume.distance_from(on_axis[bone], 3 * radii[bone])))
         remoteness[bone, reached] = _remoteness(volume.centres[reached], skeleton, bone, radii[bone], roles)
-    owner, loose = remoteness.argmin(0), remoteness.min(0) > SNUG
+    owner, loose = remoteness.argmin(0), remoteness.min(0) > max(SNUG, remoteness.min())
     owner[loose] = -1
     _split_at_joints(volume.centres, owner, skeleton, roles)
 
     rigid = np.zeros(len(volume), bool)
     if "Head" in skeleton.names:
-        _claim_head(volume, owner, skeleton, radii, roles)
+        head = skeleton.index("Head")
+        neck = skeleton.parents[head]
+        radii[head] = max(radii[head], volume.depth[on_axis[head]].max())  # most of the bone may be in a hat
+        elsewhere = np.delete(remoteness, [head, neck], axis=0).min(0)
+        rigid = find_head(volume, skeleton, radii, elsewhere)
+        owner[owner == head] = neck
+        owner[rigid] = head
     owner = _flood(volume, owner, roles)
-    if "Head" in skeleton.names:
-        rigid = owner == skeleton.index("Head")
     for name in skeleton.names:
         if name.endswith("Foot"):
             ankle, toe = skeleton.head(name), skeleton.tails[skeleton.index(name)]
@@ -75,10 +79,9 @@ def _remoteness(points: Floats, skeleton: Skeleton, bone: int, radius: float, ro
     head, span = skeleton.heads[bone], skeleton.tails[bone] - skeleton.heads[bone]
     along = (points - head) @ span / max(span @ span, 1e-12)
     distance = np.linalg.norm(points - head - np.clip(along, 0, 1)[:, None] * span, axis=1)
-    if roles.limb[bone]:
-        # A limb has little claim on what lies behind its own joint.
-        distance += 1.5 * np.maximum(-along, 0) * np.linalg.norm(span)
-    return distance / radius
+    # A limb has little claim on what lies behind its own joint, and the pelvis little on the thighs.
+    penalty = 1.5 if roles.limb[bone] else 0.4 if skeleton.names[bone] == "Hips" else 0.0
+    return (distance + penalty * np.maximum(-along, 0) * np.linalg.norm(span)) / radius
 
 
 def _split_at_joints(points: Floats, owner: Ints, skeleton: Skeleton, roles: Roles) -> None:
@@ -98,19 +101,6 @@ def _split_at_joints(points: Floats, owner: Ints, skeleton: Skeleton, roles: Rol
         owner[shared] = np.where(beyond, bone, parent)
 
 
-def _claim_head(volume: Volume, owner: Ints, skeleton: Skeleton, radii: Floats, roles: Roles) -> None:
-    """The head takes all that is joined to it beyond the neck: jaw, ears, hair and hat."""
-    head = skeleton.index("Head")
-    neck = skeleton.parents[head]
-    joint, direction = skeleton.heads[head], unit(skeleton.tails[head] - skeleton.heads[head])
-    length = float(np.linalg.norm(joint - skeleton.heads[neck]))
-    cut = cut_neck(volume, joint - 0.6 * length * direction, joint, 3 * radii[head])
-    beyond = (volume.centres - cut.centre) @ cut.normal > 0
-    on_limb = (owner >= 0) & roles.limb[owner]
-    owner[(owner == head) & ~beyond] = neck
-    owner[beyond & np.isin(owner, [neck, skeleton.parents[neck]]) & ~on_limb] = head
-
-
 def _flood(volume: Volume, owner: Ints, roles: Roles) -> Ints:
     """Each loose voxel follows the nearest owned one. What also hangs from the trunk or a leg is a
     garment, which an arm or a foot that brushes it must not carry off."""
@@ -125,7 +115,7 @@ def _flood(volume: Volume, owner: Ints, roles: Roles) -> Ints:
     touches = holder >= 0
     share = np.bincount(piece[links.row], carries) / np.maximum(np.bincount(piece[links.row], touches), 1)
     keep = ~touches | carries | (share < 0.25)[piece[links.row]]
-    outwards = type(volume.graph)(
+    outwards = sparse.csr_matrix(
         (links.data[keep], (links.col[keep], loose[links.row[keep]])), shape=volume.graph.shape
     )
     source = csgraph.dijkstra(outwards, indices=owned, min_only=True, return_predecessors=True)[2]
