@@ -51,7 +51,9 @@ class Clip:
             return CubicSpline(np.arange(len(self)), values)(times)
 
         contacts = None if self.contacts is None else at_times(self.contacts).clip(0, 1)
-        return Clip(self.skeleton, fps, from_6d(at_times(to_6d(self.rotations))), at_times(self.positions), contacts)
+        return Clip(
+            self.skeleton, fps, from_6d(at_times(to_6d(self.rotations))), at_times(self.positions), contacts
+        )
 
 
 def headings(rotations: Floats, smoothing: float) -> Floats:

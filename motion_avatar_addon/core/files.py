@@ -17,4 +17,17 @@ def replacing(path: Path) -> Iterator[Path]:
             yield scratch
             scratch.replace(path)
     except OSError as error:
-        raise MotionAvatarError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise _cannot_write(path, error) from error
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now what `replacing` would refuse after the work is done."""
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+
+
+def _cannot_write(path: Path, error: OSError) -> MotionAvatarError:
+    reason = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror or error
+    return MotionAvatarError(f"Cannot write {path}: {str(reason).lower()}.")

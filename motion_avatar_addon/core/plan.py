@@ -43,3 +43,15 @@ class Plan:
     @property
     def body_plan(self) -> str:
         return BODY_PLAN_OF[self.species]
+
+    def describe(self) -> list[str]:
+        """How the prompt was read: a line for the character, one for its looks, and one a step."""
+        looks = self.looks
+        traits = (looks.size, looks.build, looks.age, looks.sex, self.species)
+        worn = [looks.colour, *(f"{part.colour or ''} {part.name}".strip() for part in looks.parts)]
+        lines = [f"Character: {' '.join(filter(None, traits))}"] if self.subject else []
+        lines += [f"Looks: {', '.join(filter(None, worn))}"] if any(worn) else []
+        for number, step in enumerate(self.steps, 1):
+            length = f", {step.seconds:g} s" if step.seconds else ""
+            lines.append(f"{number}. {step.action.capitalize()}: {step.text}{length}")
+        return lines

@@ -10,7 +10,10 @@ def device() -> torch.device:
     """The first of CUDA, MPS and the CPU on which a small operation really runs."""
     for name, present in (("cuda", torch.cuda.is_available), ("mps", torch.backends.mps.is_available)):
         try:
-            if present() and (torch.ones(2, 2, device=name) @ torch.ones(2, 2, device=name)).sum().item() == 8:
+            if (
+                present()
+                and (torch.ones(2, 2, device=name) @ torch.ones(2, 2, device=name)).sum().item() == 8
+            ):
                 return torch.device(name)
         except RuntimeError:  # a driver too old, or a card too new, for this build of torch
             continue
@@ -25,3 +28,8 @@ def fast_dtype() -> torch.dtype:
     else:
         native = device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def fast_products() -> torch.autocast:
+    """A context in which matrix products run in `fast_dtype`."""
+    return torch.autocast(device().type, torch.bfloat16, enabled=fast_dtype() == torch.bfloat16)

@@ -1,5 +1,7 @@
 """Progress reports, which are also the points at which a job can be cancelled."""
 
+import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -24,3 +26,16 @@ class Progress:
 
 
 SILENT = Progress()
+
+
+def printed() -> Progress:
+    """Prints each task as it starts, and a percentage every two seconds while it lasts."""
+    shown, shown_at = "", 0.0
+
+    def report(fraction: float, label: str) -> None:
+        nonlocal shown, shown_at
+        if label != shown or time.monotonic() - shown_at > 2:
+            print(f"{label}: {fraction:.0%}" if label == shown else label, file=sys.stderr, flush=True)
+            shown, shown_at = label, time.monotonic()
+
+    return Progress(report)

@@ -2,9 +2,31 @@
 
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from ..core.errors import ModelMissingError
+from ..core.errors import CancelledError, ModelMissingError
+from .progress import SILENT, Progress
+
+HOME_VARIABLE = "MOTION_AVATAR_HOME"
+
+
+@dataclass(frozen=True)
+class HubModel:
+    repository: str
+    revision: str
+    licence: str
+    megabytes: int
+    files: list[str]
+
+    @property
+    def folder(self) -> Path:
+        return data_folder() / "models" / self.repository.partition("/")[2]
+
+    @property
+    def present(self) -> bool:
+        return all((self.folder / name).is_file() for name in self.files)
 
 
 def shipped_models() -> Path:
@@ -14,16 +36,58 @@ def shipped_models() -> Path:
 
 
 def data_folder() -> Path:
-    """The user's writable folder for whatever set-up builds."""
-    return Path(os.environ.get("MOTION_AVATAR_HOME") or Path.home() / ".cache" / "motion-avatar")
+    """The user's writable folder for whatever set-up fetches or builds."""
+    return Path(os.environ.get(HOME_VARIABLE) or Path.home() / ".cache" / "motion-avatar")
+
+
+def catalog() -> dict[str, HubModel]:
+    entries = json.loads((shipped_models() / "catalog.json").read_text(encoding="utf-8"))
+    return {name: HubModel(**entry) for name, entry in entries.items()}
 
 
 def hub_model(name: str) -> Path:
     """The local folder of the catalog's model `name`. It never downloads."""
-    from huggingface_hub import snapshot_download
+    model = catalog()[name]
+    if not model.present:
+        raise ModelMissingError(
+            f"The model {model.repository} is missing: run `motion-avatar setup` while online."
+        )
+    return model.folder
 
-    entry = json.loads((shipped_models() / "catalog.json").read_text(encoding="utf-8"))[name]
+
+def fetch(name: str, online: bool, progress: Progress = SILENT) -> None:
+    """Download the catalog's model `name` unless it is here. A download that was cut off goes on."""
+    model = catalog()[name]
+    if model.present:
+        return
+    if not online:
+        raise ModelMissingError(
+            f"The model {model.repository} is missing and Blender is offline: "
+            "turn on Preferences > System > Allow Online Access and try again."
+        )
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    label = f"Downloading {model.folder.name} ({model.megabytes} MB)"
+
+    class Bar(tqdm):  # type: ignore[type-arg,unused-ignore]
+        def __init__(self, *_: Any, initial: int = 0, **__: Any) -> None:
+            super().__init__(disable=True)
+            self.done = initial
+
+        def update(self, n: float | None = 1) -> None:
+            self.done += int(n or 0)
+            progress(min(self.done / 1e6 / model.megabytes, 1), label)
+
     try:
-        return Path(snapshot_download(entry["repository"], allow_patterns=entry["files"], local_files_only=True))
-    except FileNotFoundError as error:
-        raise ModelMissingError(f"The model {entry['repository']} is not downloaded.") from error
+        for file in sorted(model.files, key=lambda name: name.endswith(".safetensors")):
+            hf_hub_download(
+                model.repository, file, revision=model.revision, local_dir=model.folder, tqdm_class=Bar
+            )
+    except CancelledError:
+        raise
+    except Exception as error:  # the hub's client lets its transport's own errors through
+        raise ModelMissingError(
+            f"The model {model.repository} is missing and could not be downloaded: "
+            f"check the connection, or copy its files to {model.folder}."
+        ) from error
