@@ -1,0 +1,1 @@
+"""A Clip onto another Skeleton: bone mapping, transfer and foot planting."""

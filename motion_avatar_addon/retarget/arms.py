@@ -1,0 +1,56 @@
+"""Fitting the arms' motion to a body: shoulders that rise with them, and hands that stay out of the hips."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+
+from ..core.arrays import FORWARD, Floats, unit
+from ..core.clip import Clip, forward_kinematics
+from ..core.rotations import from_rotvec, inverse, rotate
+from ..core.skeleton import SIDES
+from .body import Body
+
+SHRUG = 0.3  # of the arm's angle above the horizontal
+ARM_RADIUS = 0.04  # in leg lengths
+WIDEST = np.radians(35)  # that an arm is swung out
+
+
+def fit_arms(clip: Clip, body: Body) -> Clip:
+    skeleton, bones = body.skeleton, body.bones
+    rotations = clip.rotations.copy()
+    for side, outward in zip(SIDES, (1, -1), strict=True):
+        arm, shoulder = bones[side + "Arm"], bones.get(side + "Shoulder")
+        chest = clip.rotations[:, skeleton.parents[arm if shoulder is None else shoulder]]
+        raising = rotate(chest, FORWARD) * outward  # turning about this swings the arm out and up
+        elbow, wrist = (
+            rotate(inverse(chest), clip.positions[:, bones[side + name]] - clip.positions[:, arm])
+            * (outward, 1, 1)
+            for name in ("ForeArm", "Hand")
+        )
+        trunk = (body.trunk - skeleton.heads[arm]) * (outward, 1, 1)
+        hand = wrist + 0.35 * (wrist - elbow)
+        needed = np.max([_swing_to_clear(point, trunk, body.leg_length) for point in (elbow, wrist, hand)], 0)
+        swing = gaussian_filter1d(maximum_filter1d(needed, round(0.25 * clip.fps) | 1), 0.12 * clip.fps)
+        limb = skeleton.below(skeleton.names[arm])
+        rotations[:, limb] = from_rotvec(raising * swing[:, None])[:, None] @ rotations[:, limb]
+        if shoulder is not None:
+            lift = SHRUG * (np.arcsin(unit(elbow)[:, 2]) + 0.3).clip(0)
+            rotations[:, shoulder] = from_rotvec(raising * lift[:, None]) @ rotations[:, shoulder]
+    hips = bones["Hips"]
+    positions = forward_kinematics(skeleton, rotations, {hips: clip.positions[:, hips]})
+    return Clip(skeleton, clip.fps, rotations, positions, clip.contacts)
+
+
+def _swing_to_clear(points: Floats, trunk: Floats, leg_length: float) -> Floats:
+    """The angle that takes each point of a hanging arm out past the trunk. All are from the shoulder, +X outward."""
+    cell, radius = 0.05 * leg_length, ARM_RADIUS * leg_length
+    cells = 48  # a side view of the trunk, holding how far out it reaches
+
+    def place(values: Floats) -> tuple[np.ndarray, ...]:
+        return tuple((values[:, 1:] / cell + cells / 2).astype(int).clip(0, cells - 1).T)
+
+    reach = np.full((cells, cells), -np.inf)
+    np.maximum.at(reach, place(trunk), trunk[:, 0])
+    reach = maximum_filter1d(reach, 3, axis=1)
+    drop = -points[:, 2]
+    depth = (reach[place(points)] + radius - points[:, 0]).clip(0)
+    return np.arctan2(depth, drop).clip(max=WIDEST) * (drop > 0.2 * leg_length)
