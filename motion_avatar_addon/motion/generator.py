@@ -1,0 +1,179 @@
+"""A plan's steps as one continuous motion.
+
+Each step is drawn several times and the take that best does the action is kept. The model then fills the
+gaps between steps, and the whole sequence is decoded at once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..core.arrays import Floats
+from ..core.clip import Clip
+from ..core.plan import Step
+from ..runtime.progress import SILENT, Progress
+from ..runtime.store import shipped_models
+from .features import FPS, HUMAN
+from .momask.length import MOST_TOKENS
+from .momask.quantiser import FRAMES_PER_TOKEN
+from .momask.sampler import seeded_noise
+from .momask.small import SAMPLING, SmallMoMask
+from .rules import continuation, misses, rule_for
+from .text import Text, encode_text
+from .timing import FEWEST, share_tokens
+
+TAKES = 8
+PLAIN_TAKES = 2  # of those use the rule's own wording, in case the model does not know the prompt's
+PLAIN_COST = 0.3  # in the units of a rule's miss
+JOIN_COST = 0.15  # for each unit of difference between the poses that a join has to bridge
+ROUGHNESS_COST = 0.3
+JOIN = 3  # new tokens between two steps
+CONTEXT = 4  # known tokens that lead into a continuation, and lie on each side of a join
+SHORTEST_TAKE = 8
+
+
+@cache
+def shipped_model() -> SmallMoMask:
+    return SmallMoMask.load(shipped_models() / "human-motion")
+
+
+def generate_motion(
+    steps: Sequence[Step],
+    seconds: float | None = None,
+    seed: int = 0,
+    progress: Progress = SILENT,
+    model: SmallMoMask | None = None,
+) -> Clip:
+    """A clip on the standard skeleton that starts above the origin, facing -Y."""
+    progress(0, "Loading the motion model")
+    sequence = TokenSequence(model or shipped_model(), seed)
+    natural = [sequence.natural_length(step) for step in steps]
+    lengths = share_tokens(steps, [own + JOIN * (index > 0) for index, own in enumerate(natural)], seconds)
+    for step, own, stop in zip(steps, natural, np.cumsum(lengths).tolist(), strict=True):
+        add = sequence.begin
+        while (left := stop - len(sequence.ids)) > 0:
+            progress(len(sequence.ids) / sum(lengths), "Generating motion")
+            add(step, left if left <= min(1.3 * own + JOIN, MOST_TOKENS - CONTEXT) else own)
+            add = sequence.prolong
+    clip = HUMAN.decode(sequence.decode())
+    if seconds is None and all(step.seconds for step in steps):
+        seconds = sum(step.seconds or 0 for step in steps)
+    return clip if seconds is None else replace(clip, fps=(len(clip) - 1) / seconds)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The tokens up to `stop` that were drawn for one step's words."""
+
+    step: Step
+    stop: int
+
+
+class TokenSequence:
+    def __init__(self, model: SmallMoMask, seed: int) -> None:
+        self.model = model
+        self.noise = seeded_noise(seed)
+        self.random = np.random.default_rng(seed % 2**63)
+        self.ids = model.blank(0)
+        self.pieces: list[Piece] = []
+
+    @torch.no_grad()
+    def natural_length(self, step: Step) -> int:
+        """Drawn from the middle of the length estimator's odds, as their tails are not what anyone asks for."""
+        odds = self.model.length(_text(step.text)[:].sentence)[0].softmax(-1).cumsum(-1)
+        tokens = int((odds < self.random.uniform(0.4, 0.7)).sum())
+        return min(max(tokens, SHORTEST_TAKE), MOST_TOKENS - CONTEXT)
+
+    def begin(self, step: Step, tokens: int) -> None:
+        """Add a new step. It is drawn by itself, as a model led in by the last step tends to go on with that."""
+        gap = JOIN if len(self.ids) else 0
+        takes, features, costs = self._takes(step, self.model.blank(max(tokens - gap, FEWEST - JOIN)))
+        if not gap:
+            self._append(step, takes[costs.argmin()])
+            return
+        last = self._sketch(self.ids[None, -CONTEXT:])[0, -FRAMES_PER_TOKEN]
+        differences = self._size(features[:, FRAMES_PER_TOKEN] - last)
+        best = int((costs + JOIN_COST * differences).argmin())
+        start = len(self.ids)
+        self._append(step, torch.cat([self.model.blank(gap), takes[best]]))
+        redrawn = min(1 + int(differences[best] > 1), len(takes[best]) // 4, start // 4)  # on each side
+        self._join(start - redrawn, start + gap + redrawn)
+
+    def prolong(self, step: Step, tokens: int) -> None:
+        """Go on from the last tokens. The very last is drawn again: clips often end by slowing down."""
+        step = continuation(step)
+        lead = self.ids[-CONTEXT - 1 : -1]
+        takes, _, costs = self._takes(step, torch.cat([lead, self.model.blank(max(tokens, FEWEST) + 1)]))
+        self.ids = self.ids[:-1]
+        self._append(step, takes[costs.argmin(), len(lead) :][: tokens + 1])
+
+    def decode(self) -> Floats:
+        starts = [0] + [piece.stop for piece in self.pieces[:-1]]
+        latents = []
+        for start, piece in zip(starts, self.pieces, strict=True):
+            first = max(start - CONTEXT, 0)
+            [refined] = self.model.refine(
+                [self.ids[first : piece.stop + CONTEXT]], _text(piece.step.text)[:], self.noise
+            )
+            latents.append(refined[start - first : piece.stop - first])
+        features = self.model.features(torch.cat(latents)[None])[0]
+        for start, piece in zip(starts, self.pieces, strict=True):
+            if (
+                rule := rule_for(piece.step)
+            ) and rule.keeps_heading:  # or small turns add up over a long walk
+                turn = features[
+                    start * FRAMES_PER_TOKEN : piece.stop * FRAMES_PER_TOKEN, HUMAN.columns["turn"]
+                ]
+                turn -= turn.mean().clip(-0.3 / FPS, 0.3 / FPS)
+        return features
+
+    def _takes(self, step: Step, ids: Tensor) -> tuple[Tensor, Floats, Floats]:
+        """Several fillings of `ids`, their rough features, and how poorly each does the step."""
+        rule = rule_for(step)
+        plain = np.arange(TAKES) < (PLAIN_TAKES if rule and rule.wordings else 0)
+        text = _text(step.text, *(rule.wordings[:1] if rule else []))[plain.astype(int)]
+        takes = torch.stack(self.model.fill([ids] * TAKES, text, self.noise))
+        features = self._sketch(takes)
+        roughness = self._roughness(features)
+        costs = (
+            misses(step, features)
+            + PLAIN_COST * plain
+            + ROUGHNESS_COST * (roughness / np.median(roughness)).clip(1.2)
+        )
+        return takes, features, costs
+
+    def _join(self, start: int, stop: int) -> None:
+        """Draw the tokens of this range without text, and keep the smoothest filling that turns least."""
+        self.ids[start:stop] = self.model.masked.mask_id
+        window = self.ids[max(start - CONTEXT - 2, 0) : stop + CONTEXT + 2]
+        silence = _text("")[[0] * TAKES].blanked(torch.ones(TAKES, dtype=torch.bool, device=window.device))
+        takes = torch.stack(
+            self.model.fill([window] * TAKES, silence, self.noise, replace(SAMPLING, guidance=1))
+        )
+        features = self._sketch(takes)
+        turning = np.abs(features[..., HUMAN.columns["turn"]].sum((1, 2)))
+        roughness = self._roughness(features)
+        window[:] = takes[(roughness / roughness.min() + turning).argmin()]
+
+    def _append(self, step: Step, ids: Tensor) -> None:
+        self.ids = torch.cat([self.ids, ids])
+        self.pieces.append(Piece(step, len(self.ids)))
+
+    def _sketch(self, ids: Tensor) -> Floats:
+        """Features from the base level alone."""
+        return self.model.features(self.model.autoencoder.quantiser.decode(ids[..., None]))
+
+    def _size(self, differences: Floats) -> Floats:
+        return np.sqrt(np.square(differences / self.model.autoencoder.scale.cpu().numpy()).mean(-1))
+
+    def _roughness(self, features: Floats) -> Floats:
+        """The worst change of pace in each take."""
+        return self._size(np.diff(features[:, ::2], 2, axis=1)).max(1)
+
+
+def _text(*wordings: str) -> Text:
+    return encode_text([f"a person {words}" for words in wordings])

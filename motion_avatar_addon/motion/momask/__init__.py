@@ -1,0 +1,1 @@
+"""MoMask (Guo et al., CVPR 2024), in its published configuration and in our small one."""

@@ -1,0 +1,76 @@
+"""Geometric rules for actions. They caption training motion, and pick the best of several samples."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.plan import Step
+from .features import HUMAN
+from .measures import measure
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Written for the left side; its mirror image holds for the right."""
+
+    action: str
+    ranges: dict[str, list[float | None]]  # measure: [least, most]
+    when: str = ""  # a step's words must match this for the rule to judge it
+    wordings: list[str] = field(default_factory=list)  # captions for motion that passes
+    captioned: str = ""  # only motion whose own captions match this is given the wordings
+    seconds: list[float] = field(default_factory=lambda: [2, 3, 4])  # the windows that are tried
+    weight: float = 1.0  # its share of the measured captions in training
+    held: str = ""  # what a step that outlasts the action goes on with; without it the action repeats
+
+    def miss(self, measures: dict[str, Floats]) -> Floats:
+        """0 where every measure is in range, and otherwise the sum of the relative shortfalls."""
+        total = np.zeros_like(measures["speed"])
+        for name, bounds in self.ranges.items():
+            for bound, sign in zip(bounds, (1, -1), strict=True):
+                if bound is not None:
+                    total += (sign * (bound - measures[name]) / max(abs(bound), 0.3)).clip(0, 2)
+        return total
+
+    @property
+    def keeps_heading(self) -> bool:
+        return (self.ranges.get("turn_range", [None, None])[1] or 360) <= 45
+
+
+def continuation(step: Step) -> Step:
+    """What a step does once its action is over: the same again, or holding the pose that it ended in."""
+    rule = rule_for(step)
+    if rule is None or not rule.held:
+        return step
+    return Step(next((other.action for other in rules() if rule.held in other.wordings), ""), rule.held)
+
+
+@cache
+def rules() -> tuple[Rule, ...]:
+    rows = json.loads(Path(__file__).with_name("rules.json").read_text(encoding="utf-8"))
+    return tuple(Rule(**row) for row in rows)
+
+
+def rule_for(step: Step) -> Rule | None:
+    """The first rule of the step's action that suits its words. No rule knows two things done at once."""
+    words = step.text.lower().strip(" .!")
+    if re.search(r"\b(while|whilst|as (he|she|they|it))\b", words):
+        return None
+    return next(
+        (rule for rule in rules() if rule.action == step.action and re.search(rule.when, words)), None
+    )
+
+
+def misses(step: Step, features: Floats) -> Floats:
+    """How far each sample [N, T, width] is from doing what the step says, on the side that it names."""
+    rule = rule_for(step)
+    if rule is None:
+        return np.zeros(len(features))
+    sides = set(re.findall(r"\b(left|right)\b", step.text.lower())) or {"left", "right"}
+    return np.min(
+        [rule.miss(measure(HUMAN.mirrored(features) if side == "right" else features)) for side in sides], 0
+    )

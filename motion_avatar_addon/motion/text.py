@@ -1,0 +1,62 @@
+"""Sentences as the networks read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..runtime.device import device
+
+TEXT_WIDTH = 384
+LONGEST = 40  # tokens
+
+
+@dataclass(frozen=True)
+class Text:
+    states: Tensor  # [B, L, width]: the whole sentence's vector, then one for each token
+    present: Tensor  # [B, L]
+
+    def __getitem__(self, rows: Any) -> "Text":
+        present = self.present[rows]
+        used = int(present.any(0).nonzero().max()) + 1
+        return Text(self.states[rows, :used].float(), present[:, :used])
+
+    @property
+    def sentence(self) -> Tensor:
+        return self.states[:, 0]
+
+    def blanked(self, rows: Tensor) -> "Text":
+        """Where `rows` is true the text says nothing, as in the unconditional pass."""
+        present = self.present & ~rows[:, None]
+        present[:, 0] = True
+        return Text(self.states * ~rows[:, None, None], present)
+
+
+@cache
+def _encoder() -> tuple[Any, Any]:
+    from transformers import BertModel, BertTokenizer
+
+    from ..runtime.pretrained import load_pretrained
+
+    model = load_pretrained(BertModel, "text-encoder", use_safetensors=True)
+    return load_pretrained(BertTokenizer, "text-encoder"), model.to(device()).eval()
+
+
+@torch.no_grad()
+def encode_text(sentences: Sequence[str]) -> Text:
+    """Frozen MiniLM states, each scaled to a mean square of 1 and kept as float16."""
+    tokenizer, model = _encoder()
+    states = torch.zeros(len(sentences), LONGEST, TEXT_WIDTH, dtype=torch.float16, device=device())
+    present = torch.zeros(states.shape[:2], dtype=torch.bool, device=device())
+    for rows in torch.tensor([len(sentence) for sentence in sentences]).argsort(stable=True).split(128):
+        batch = [sentences[row].lower().rstrip(". ") for row in rows]
+        tokens = tokenizer(batch, padding=True, truncation=True, max_length=LONGEST, return_tensors="pt")
+        hidden = model(**tokens.to(device())).last_hidden_state
+        mask = tokens["attention_mask"].bool()
+        hidden[:, 0] = (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+        states[rows, : mask.shape[1]] = torch.nn.functional.rms_norm(hidden, [TEXT_WIDTH]).half()
+        present[rows, : mask.shape[1]] = mask
+    return Text(states, present)

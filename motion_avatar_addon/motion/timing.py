@@ -1,0 +1,35 @@
+"""How many tokens each step of a plan gets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.plan import Step
+from .features import FPS
+from .momask.quantiser import FRAMES_PER_TOKEN
+
+TOKENS_PER_SECOND = FPS / FRAMES_PER_TOKEN
+FEWEST = 6  # tokens in a step, its join included
+
+
+def share_tokens(steps: Sequence[Step], natural: Sequence[int], seconds: float | None) -> list[int]:
+    """Steps keep the lengths that they state, and the others stretch or shrink to make up `seconds`.
+
+    Where that cannot be done, all of them are scaled. The sum covers `seconds`, and may pass it.
+    """
+    stated = np.array([step.seconds is not None for step in steps])
+    lengths = np.array(
+        [
+            own if step.seconds is None else step.seconds * TOKENS_PER_SECOND
+            for step, own in zip(steps, natural, strict=True)
+        ],
+        float,
+    )
+    if seconds is not None:
+        total = np.ceil((seconds * FPS + 1) / FRAMES_PER_TOKEN)
+        spare = total - lengths[stated].sum()
+        if not stated.all() and spare >= FEWEST * (~stated).sum():
+            lengths[~stated] *= spare / lengths[~stated].sum()
+        else:
+            lengths *= total / lengths.sum()
+    return np.diff(np.ceil(lengths.cumsum() - 1e-6), prepend=0).clip(FEWEST).astype(int).tolist()
