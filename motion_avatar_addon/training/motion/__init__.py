@@ -1,0 +1,1 @@
+"""Data, trainers and the evaluator for human motion."""

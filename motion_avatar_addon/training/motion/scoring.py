@@ -1,0 +1,107 @@
+"""The usual text-to-motion scores, for real motion, our model and nearest-caption lookup."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy.linalg import sqrtm
+from scipy.spatial.distance import cdist, pdist
+
+from ...core.arrays import Floats, Ints
+from ...motion.features import HUMAN
+from ...motion.momask.quantiser import FRAMES_PER_TOKEN
+from ...motion.momask.sampler import Sampling, seeded_noise
+from ...motion.momask.small import SAMPLING, SmallMoMask
+from ...motion.text import Text, encode_text
+from .corpus import Corpus, Segment
+from .evaluator import Evaluator
+from .examples import MOST_FRAMES
+
+POOL = 32
+POOL_DRAWS = 20
+MODALITY_CAPTIONS, MODALITY_SAMPLES = 24, 8
+
+Scores = dict[str, float]
+
+
+@torch.no_grad()
+def score_motion(
+    corpus: Corpus,
+    evaluator: Evaluator,
+    model: SmallMoMask,
+    split: str = "test",
+    sampling: Sampling = SAMPLING,
+) -> dict[str, Scores]:
+    """One sample for each sentence of the split, at the real length, with no ranking of samples."""
+    segments, sentences = _pairs(corpus, split)
+    known_segments, known_sentences = _pairs(corpus, "train")
+    text = encode_text(sentences)
+    nearest = (text.sentence.float() @ encode_text(known_sentences).sentence.float().T).argmax(1).tolist()
+    real = [_motion(corpus, segment) for segment in segments]
+    lengths = np.array([len(motion) // FRAMES_PER_TOKEN for motion in real])
+
+    def embed(motions: Sequence[Floats]) -> Floats:
+        batches = [
+            evaluator.embed_motion(motions[first : first + 64]) for first in range(0, len(motions), 64)
+        ]
+        return torch.cat(batches).cpu().numpy()
+
+    spaces = {
+        "real": embed(real),
+        "generated": embed(_generate(model, text, lengths, sampling)),
+        "nearest caption": embed([_motion(corpus, known_segments[index]) for index in nearest]),
+    }
+    wanted = evaluator.embed_text(text[:]).cpu().numpy()
+    owners = np.unique([segment.start for segment in segments], return_inverse=True)[1]
+    table = {name: _scores(wanted, space, spaces["real"], owners) for name, space in spaces.items()}
+    repeated = np.random.default_rng(0).choice(len(sentences), MODALITY_CAPTIONS).repeat(MODALITY_SAMPLES)
+    takes = embed(_generate(model, text[repeated], lengths[repeated], sampling))
+    table["generated"]["multimodality"] = float(
+        np.mean([pdist(t).mean() for t in np.split(takes, MODALITY_CAPTIONS)])
+    )
+    return table
+
+
+def r_precision(distances: Floats, owners: Ints) -> Floats:
+    """Top 1, 2 and 3 of each motion's own sentence among 31 drawn from other recordings' ranges."""
+    random = np.random.default_rng(0)
+    ranks = []
+    for row, owner in enumerate(owners):
+        others = distances[row, owners != owner]
+        pools = random.permuted(np.tile(others, (POOL_DRAWS, 1)), axis=1)[:, : POOL - 1]
+        ranks.append((pools <= distances[row, row]).sum(1))
+    return (np.ravel(ranks)[:, None] < (1, 2, 3)).mean(0)
+
+
+def frechet_distance(ours: Floats, theirs: Floats) -> float:
+    a, b = np.cov(ours, rowvar=False), np.cov(theirs, rowvar=False)
+    return float(np.square(ours.mean(0) - theirs.mean(0)).sum() + np.trace(a + b - 2 * sqrtm(a @ b).real))
+
+
+def _scores(texts: Floats, motions: Floats, real: Floats, owners: Ints) -> Scores:
+    distances = cdist(motions, texts)
+    return {
+        **{f"top {k}": float(share) for k, share in enumerate(r_precision(distances, owners), 1)},
+        "FID": frechet_distance(motions, real),
+        "multimodal distance": float(distances.diagonal().mean()),
+        "diversity": float(pdist(motions).mean()),
+    }
+
+
+def _pairs(corpus: Corpus, split: str) -> tuple[list[Segment], list[str]]:
+    chosen = [segment for segment in corpus.segments if segment.split == split and not segment.terse]
+    return [s for s in chosen for _ in s.captions], [caption for s in chosen for caption in s.captions]
+
+
+def _motion(corpus: Corpus, segment: Segment) -> Floats:
+    return corpus.features[segment.start : min(segment.stop, segment.start + MOST_FRAMES)]
+
+
+def _generate(model: SmallMoMask, text: Text, lengths: Ints, sampling: Sampling) -> list[Floats]:
+    """Each sample is posed on the skeleton and measured again, so that only real movement is scored."""
+    noise, motions = seeded_noise(0), {}
+    for rows in np.array_split(np.argsort(lengths, kind="stable"), -(-len(lengths) // 32)):
+        bases = model.fill([model.blank(length) for length in lengths[rows]], text[rows], noise, sampling)
+        for row, latents in zip(rows, model.refine(bases, text[rows], noise, sampling), strict=True):
+            motions[row] = HUMAN.encode(HUMAN.decode(model.features(latents[None])[0]))
+    return [motions[row] for row in range(len(lengths))]
