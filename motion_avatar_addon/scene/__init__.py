@@ -1,0 +1,1 @@
+"""Reading and writing the Blender scene. Main thread only."""

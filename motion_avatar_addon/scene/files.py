@@ -1,0 +1,139 @@
+"""Importing and exporting characters."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
+
+import addon_utils
+import bpy
+from bpy.types import Object
+from mathutils import Matrix
+
+from ..core.errors import MotionAvatarError
+from ..core.files import replacing
+from ..core.stance import Stance
+from .objects import changed, meshes_of, select_only, selection_kept
+
+FORMATS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2"}
+PRESETS = {  # FBX only: glTF has one convention
+    "unity": {"apply_scale_options": "FBX_SCALE_ALL"},
+    "godot": {"apply_scale_options": "FBX_SCALE_ALL"},
+    "unreal": {"apply_scale_options": "FBX_SCALE_NONE", "mesh_smooth_type": "FACE"},
+}
+
+
+def check_export(path: Path, preset: str) -> None:
+    if path.suffix.lower() not in (".fbx", ".glb"):
+        raise MotionAvatarError(f"Cannot export {path.name}: the name has to end in .fbx or .glb.")
+    if preset not in PRESETS:
+        raise MotionAvatarError(f"There is no export preset {preset!r}: choose {', '.join(PRESETS)}.")
+
+
+def export_character(armature: Object, stance: Stance, path: Path, preset: str) -> None:
+    """Write the rig, its meshes and the playing action, standing at the origin. The scene stays as it was."""
+    check_export(path, preset)
+    scene, objects = bpy.context.scene, [armature, *meshes_of(armature)]
+    action = armature.animation_data and armature.animation_data.action
+    first, last = map(round, action.frame_range) if action else (scene.frame_start, scene.frame_end)
+    with ExitStack() as stack:
+        scratch = str(stack.enter_context(replacing(path)))
+        stack.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        stack.enter_context(selection_kept())
+        stack.enter_context(_format_enabled(path))
+        # The exporters name the take after the scene.
+        stack.enter_context(
+            changed(scene, frame_start=first, frame_end=last, name=action.name if action else scene.name)
+        )
+        stack.enter_context(
+            changed(
+                armature,
+                location=armature.location,
+                rotation_euler=armature.rotation_euler,
+                rotation_quaternion=armature.rotation_quaternion,
+                scale=armature.scale,
+            )
+        )
+        armature.matrix_world = Matrix(stance.matrix.tolist()).inverted() @ armature.matrix_world
+        select_only([], None)
+        if path.suffix.lower() == ".glb":
+            collection = stack.enter_context(_collection_of(objects))
+            bpy.ops.export_scene.gltf(
+                filepath=scratch,
+                collection=collection,
+                export_apply=True,
+                export_animations=bool(action),
+                export_animation_mode="ACTIVE_ACTIONS",
+                export_nla_strips_merged_animation_name=scene.name,
+                export_anim_slide_to_zero=True,
+                export_frame_range=True,
+            )
+        else:
+            with bpy.context.temp_override(selected_objects=objects):
+                bpy.ops.export_scene.fbx(
+                    filepath=scratch,
+                    use_selection=True,
+                    add_leaf_bones=False,
+                    bake_anim=bool(action),
+                    bake_anim_use_all_actions=False,
+                    bake_anim_use_nla_strips=False,
+                    bake_anim_simplify_factor=0,
+                    path_mode="COPY",
+                    embed_textures=True,
+                    **PRESETS[preset],
+                )
+
+
+def start_empty() -> None:
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+
+
+def import_character(path: Path) -> list[Object]:
+    """Add the file's objects to the scene, and return its meshes and armatures."""
+    suffix = path.suffix.lower()
+    if suffix not in (*FORMATS, ".obj"):
+        raise MotionAvatarError(f"Cannot read {path.name}: give an FBX, GLB, glTF or OBJ file.")
+    if not path.is_file():
+        raise MotionAvatarError(f"There is no file {path}.")
+    before = set(bpy.data.objects)
+    try:
+        with _format_enabled(path):
+            if suffix == ".obj":
+                bpy.ops.wm.obj_import(filepath=str(path))
+            elif suffix == ".fbx":
+                bpy.ops.import_scene.fbx(filepath=str(path))
+            else:
+                bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
+    except RuntimeError as error:
+        reason = str(error).strip().splitlines()[-1].removeprefix("Error: ").rstrip(".")
+        raise MotionAvatarError(f"Cannot read {path.name}: {reason}.") from error
+    found = [obj for obj in bpy.data.objects if obj not in before and obj.type in ("MESH", "ARMATURE")]
+    if not found:
+        raise MotionAvatarError(f"{path.name} holds no mesh.")
+    return found
+
+
+@contextmanager
+def _format_enabled(path: Path) -> Iterator[None]:
+    """Blender's own importer and exporter for the file, even if the artist has turned them off, and quietly."""
+    module = FORMATS.get(path.suffix.lower())
+    needed = module and not addon_utils.check(module)[1]
+    if needed:
+        addon_utils.enable(module, default_set=True)
+    try:
+        with redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        if needed:
+            addon_utils.disable(module, default_set=True)
+
+
+@contextmanager
+def _collection_of(objects: list[Object]) -> Iterator[str]:
+    collection = bpy.data.collections.new("Export")
+    try:
+        for obj in objects:
+            collection.objects.link(obj)
+        yield collection.name
+    finally:
+        bpy.data.collections.remove(collection)

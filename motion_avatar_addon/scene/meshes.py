@@ -1,0 +1,95 @@
+"""Meshes to and from arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats
+from ..core.mesh import Mesh
+from .objects import Handle, link
+
+
+@dataclass(frozen=True)
+class MeshObject:
+    """One of the artist's objects as it was when a job began, in world space."""
+
+    handle: Handle
+    matrix: Floats
+    base: Floats  # its own vertices, which take the weights
+    shown: Mesh  # with its modifiers
+
+
+def read_object(obj: Object) -> MeshObject:
+    obj.update_from_editmode()
+    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    data = evaluated.to_mesh()
+    data.calc_loop_triangles()
+    faces = _array(data.loop_triangles, "vertices", np.int32)
+    matrix = np.array(obj.matrix_world)
+    shown = Mesh(_in_world(data, matrix), faces if np.linalg.det(matrix) > 0 else faces[:, ::-1])
+    evaluated.to_mesh_clear()
+    return MeshObject(Handle.of(obj), matrix, _in_world(obj.data, matrix), shown)
+
+
+def rest_vertices(objects: Sequence[Object]) -> Floats:
+    """The vertices of rigged meshes as they were bound."""
+    return np.concatenate(
+        [np.empty((0, 3))] + [_in_world(obj.data, np.array(obj.matrix_world)) for obj in objects]
+    )
+
+
+def write_mesh(mesh: Mesh, name: str, location: Floats) -> Object:
+    data = bpy.data.meshes.new(name)
+    data.vertices.add(len(mesh.vertices))
+    data.vertices.foreach_set("co", mesh.vertices.astype(np.float32).ravel())
+    data.loops.add(mesh.faces.size)
+    data.loops.foreach_set("vertex_index", mesh.faces.astype(np.int32).ravel())
+    data.polygons.add(len(mesh.faces))
+    data.polygons.foreach_set("loop_start", np.arange(0, mesh.faces.size, 3, dtype=np.int32))
+    data.update(calc_edges=True)
+    data.shade_smooth()
+    if mesh.uvs is not None:
+        data.uv_layers.new(name="UVMap").uv.foreach_set("vector", mesh.uvs.astype(np.float32).ravel())
+    if mesh.texture is not None:
+        data.materials.append(textured_material(name, mesh.texture))
+    obj = link(bpy.data.objects.new(name, data))
+    obj.location = location
+    return obj
+
+
+def textured_material(name: str, texture: NDArray[np.uint8]) -> bpy.types.Material:
+    """The picture is packed, so that it is saved with the .blend and embedded in exports."""
+    height, width, _ = texture.shape
+    image = bpy.data.images.new(name, width, height)
+    pixels = np.ones((height, width, 4), np.float32)
+    pixels[..., :3] = texture[::-1] / np.float32(255)
+    image.pixels.foreach_set(pixels.ravel())
+    image.pack()
+    image.filepath_raw = image.packed_files[0].filepath = f"//textures/{bpy.path.clean_name(image.name)}.png"
+
+    material = bpy.data.materials.new(name)
+    if not material.node_tree:
+        material.use_nodes = True
+    nodes = material.node_tree.nodes
+    shader = next(node for node in nodes if node.type == "BSDF_PRINCIPLED")
+    shader.inputs["Roughness"].default_value = material.roughness = 0.8
+    picture = nodes.new("ShaderNodeTexImage")
+    picture.image, picture.location = image, (-350, 300)
+    material.node_tree.links.new(picture.outputs["Color"], shader.inputs["Base Color"])
+    nodes.active = picture
+    return material
+
+
+def _in_world(data: bpy.types.Mesh, matrix: Floats) -> Floats:
+    return _array(data.vertices, "co", np.float32) @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def _array(collection: Any, attribute: str, dtype: type) -> NDArray[Any]:
+    values: NDArray[Any] = np.empty(3 * len(collection), dtype)
+    collection.foreach_get(attribute, values)
+    return values.reshape(-1, 3)

@@ -1,0 +1,148 @@
+"""A character's action as a GIF, rendered in a scene of its own. Cycles on the CPU needs no display or driver."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+from mathutils import Vector
+from PIL import Image
+from scipy.ndimage import gaussian_filter1d
+
+from ..core.arrays import UP
+from ..core.errors import MotionAvatarError
+from ..core.files import replacing
+from ..core.stance import Stance
+from ..runtime.progress import Progress
+from .meshes import rest_vertices, textured_material
+from .objects import frame_rate, meshes_of
+
+SIZE = 400  # pixels
+FRAME_MILLISECONDS = 80
+MOST_FRAMES = 150
+VIEW = np.array([1.35, -2.0, 0.45])  # from the character to the camera, in its heights
+TILES = 128  # across the floor
+
+
+def check_preview(path: Path) -> None:
+    if path.suffix.lower() != ".gif":
+        raise MotionAvatarError(f"Cannot write the preview {path.name}: the name has to end in .gif.")
+
+
+def render_preview(armature: Object, follow: str, stance: Stance, path: Path, progress: Progress) -> None:
+    check_preview(path)
+    action = armature.animation_data and armature.animation_data.action
+    first, last = action.frame_range if action else (1, 1)
+    stride = max(frame_rate() * FRAME_MILLISECONDS / 1000, (last - first) / MOST_FRAMES)
+    with replacing(path) as scratch:
+        frames = np.arange(first, last + 1e-6, stride)
+        pictures = render_frames(armature, follow, stance, frames.tolist(), SIZE, progress)
+        sample = np.concatenate(pictures[:: len(pictures) // 8 + 1])
+        palette = Image.fromarray(sample).quantize(255, Image.Quantize.MEDIANCUT, kmeans=1)
+        head, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
+        head.save(
+            scratch, save_all=True, append_images=rest, duration=round(1000 * stride / frame_rate()), loop=0
+        )
+
+
+def render_frames(
+    armature: Object, follow: str, stance: Stance, frames: list[float], size: int, progress: Progress
+) -> list[Image.Image]:
+    """Square pictures from a camera that follows the bone `follow` over a chequered floor."""
+    meshes = meshes_of(armature)
+    height = float(np.ptp(rest_vertices(meshes)[:, 2])) if meshes else 1.0
+    pictures = []
+    with _studio([armature, *meshes], stance, height, size) as scene, tempfile.TemporaryDirectory() as folder:
+        layer, path = scene.view_layers[0], []
+        for frame in frames:
+            scene.frame_set(int(frame // 1), subframe=frame % 1)
+            posed = armature.evaluated_get(layer.depsgraph)
+            path.append(posed.matrix_world @ posed.pose.bones[follow].head)
+        targets = gaussian_filter1d(
+            np.array(path), 6 / max(np.diff(frames).max(initial=0), 1), axis=0, mode="nearest"
+        )
+        targets[:, 2] = stance.position[2] + 0.56 * height
+        offset = stance.rotation @ VIEW * height
+        scene.camera.rotation_euler = Vector(offset).to_track_quat("Z", "Y").to_euler()
+        scene.render.filepath = str(Path(folder) / "frame.bmp")
+        for frame, target in zip(frames, targets, strict=True):
+            progress(len(pictures) / len(frames), "Rendering the preview")
+            scene.camera.location = target + offset
+            scene.frame_set(int(frame // 1), subframe=frame % 1)
+            with _silence():
+                bpy.ops.render.render(write_still=True, scene=scene.name)
+            with Image.open(scene.render.filepath) as picture:
+                pictures.append(picture.convert("RGB"))
+    return pictures
+
+
+@contextmanager
+def _studio(objects: list[Object], stance: Stance, height: float, size: int) -> Iterator[Scene]:
+    kinds = ("objects", "meshes", "materials", "images", "cameras", "lights", "worlds", "scenes")
+    before = {block for kind in kinds for block in getattr(bpy.data, kind)}
+    try:
+        scene = bpy.data.scenes.new("Preview")
+        scene.render.engine = "CYCLES"
+        scene.render.resolution_x = scene.render.resolution_y = size
+        scene.render.image_settings.file_format = "BMP"
+        scene.render.use_persistent_data, scene.render.dither_intensity = True, 0
+        scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 4, 0, False
+        scene.cycles.filter_width = 1.2
+        scene.view_settings.view_transform = "Standard"
+        scene.world = bpy.data.worlds.new("Preview")
+        scene.world.color = (0, 0, 0)
+
+        scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+        scene.camera.data.lens, scene.camera.data.clip_start, scene.camera.data.clip_end = (
+            62,
+            height / 10,
+            height * 500,
+        )
+        for obj in (*objects, scene.camera, _floor(stance, height), *_lights(stance)):
+            scene.collection.objects.link(obj)
+        scene.view_layers[0].update()
+        yield scene
+    finally:
+        bpy.data.batch_remove({block for kind in kinds for block in getattr(bpy.data, kind)} - before)
+        bpy.context.scene.frame_set(bpy.context.scene.frame_current)
+
+
+def _floor(stance: Stance, height: float) -> Object:
+    """A shallow dish: flat where the character can get to, and rising far off to fill the sky."""
+    data = bpy.data.meshes.new("Floor")
+    square = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]) * 100.0 * height
+    data.from_pydata(square + stance.position, [], [(0, 1, 2, 3)])
+    repeats = 200 / 0.35 / TILES
+    data.uv_layers.new().uv.foreach_set("vector", (np.array([0, 0, 1, 0, 1, 1, 0, 1]) * repeats).tolist())
+    squares = np.indices((TILES, TILES)).sum(0) % 2
+    material = textured_material("Floor", np.array([(214, 218, 224), (198, 203, 211)], np.uint8)[squares])
+    material.node_tree.nodes.active.interpolation = "Closest"
+    data.materials.append(material)
+    return bpy.data.objects.new("Floor", data)
+
+
+def _lights(stance: Stance) -> Iterator[Object]:
+    """Suns with hard shadows or none, so that four samples leave no noise."""
+    for direction, strength, shadow in (((-0.5, -0.8, 1.3), 1.7, True), (VIEW + 0.6 * UP, 1.9, False)):
+        light = bpy.data.lights.new("Sun", "SUN")
+        light.energy, light.angle, light.use_shadow = strength, 0, shadow
+        sun = bpy.data.objects.new("Sun", light)
+        sun.rotation_euler = Vector(stance.rotation @ direction).to_track_quat("Z", "Y").to_euler()
+        yield sun
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """The renderer prints dozens of lines a frame, from C."""
+    kept = os.dup(1)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
+        yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)

@@ -1,0 +1,33 @@
+"""Everything that differs between Blender 4.2 and 5."""
+
+import bpy
+from bpy.types import Action, FCurve, Object
+
+SLOTTED = bpy.app.version >= (4, 4)
+
+
+def play_new_action(obj: Object, name: str) -> Action:
+    action = bpy.data.actions.new(name)
+    obj.animation_data.action = action
+    if SLOTTED:
+        obj.animation_data.action_slot = slot = action.slots.new("OBJECT", obj.name)
+        action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True)
+    return action
+
+
+def new_curve(action: Action, path: str, index: int, group: str) -> FCurve:
+    owner = action.layers[0].strips[0].channelbags[0] if SLOTTED else action
+    curve = owner.fcurves.new(path, index=index)
+    curve.group = owner.groups.get(group) or owner.groups.new(group)
+    return curve
+
+
+def push_down(obj: Object) -> bpy.types.NlaTrack:
+    """Put the playing action on a new NLA track."""
+    data = obj.animation_data
+    track = data.nla_tracks.new()
+    track.name = data.action.name
+    strip = track.strips.new(data.action.name, int(data.action.frame_range[0]), data.action)
+    if SLOTTED and data.action_slot:
+        strip.action_slot = data.action_slot
+    return track

@@ -1,0 +1,219 @@
+"""The buttons. A click runs the slow phase on a thread, and a script's call runs it at once."""
+
+# mypy: disable-error-code="valid-type"
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Event, Operator
+from bpy_extras.io_utils import ExportHelper
+
+from ..core.errors import CancelledError, MotionAvatarError
+from ..runtime.jobs import Job
+from ..runtime.progress import SILENT
+from ..scene.objects import armature_of
+
+if TYPE_CHECKING:
+    from ..scene.operations import Outcome, Request, Work
+
+LIBRARIES = ("scipy", "PIL", "torch", "transformers")
+
+
+@dataclass
+class Status:
+    """What the panel shows. It is not part of the scene, so that a refusal changes nothing."""
+
+    job: "Job[Callable[[], Outcome]] | None" = None
+    error: str = ""
+
+    @property
+    def busy(self) -> bool:
+        return self.job is not None and not self.job.cancelled
+
+
+status = Status()
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def stop_job(*_: Any) -> None:
+    if status.job:
+        status.job.cancel()
+        status.job.wait()
+    status.job, status.error = None, ""
+
+
+def _require_libraries() -> None:
+    if missing := [name for name in LIBRARIES if not find_spec(name)]:
+        raise MotionAvatarError(
+            f"The library {missing[0]} is not installed: run install.py, then restart Blender."
+        )
+
+
+def _refuse(operator: Operator, error: MotionAvatarError) -> set[str]:
+    status.error = str(error)
+    operator.report({"ERROR"}, str(error))
+    return {"CANCELLED"}
+
+
+def _redraw(context: Context) -> None:
+    for window in context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions:
+                if area.type == "VIEW_3D" and region.type == "UI":
+                    region.tag_redraw()
+
+
+class JobOperator(Operator):
+    bl_options: ClassVar[set[str]] = {"UNDO"}
+
+    def begin(self, context: Context, request: "Request") -> "Work":
+        raise NotImplementedError
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return not status.busy
+
+    def execute(self, context: Context) -> set[str]:
+        try:
+            return self._finish(context, self._read(context)(SILENT))
+        except MotionAvatarError as error:
+            return _refuse(self, error)
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        try:
+            self.job = status.job = Job(self._read(context))
+        except MotionAvatarError as error:
+            return _refuse(self, error)
+        self.scene_uid = context.scene.session_uid
+        self.timer = context.window_manager.event_timer_add(0.1, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Event) -> set[str]:
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        _redraw(context)
+        if not self.job.cancelled and not self.job.done:
+            return {"PASS_THROUGH"}
+        try:
+            if self.job.cancelled:
+                raise CancelledError
+            if context.scene.session_uid != self.scene_uid:
+                raise MotionAvatarError("The scene was switched during the job, so nothing was changed.")
+            return self._finish(context, self.job.result())
+        except CancelledError:
+            return {"CANCELLED"}
+        except MotionAvatarError as error:
+            return _refuse(self, error)
+        finally:
+            self.cancel(context)
+
+    def cancel(self, context: Context) -> None:
+        """Blender also calls this when it opens another file or quits."""
+        self.job.cancel()
+        context.window_manager.event_timer_remove(self.timer)
+
+    def _read(self, context: Context) -> "Work":
+        _require_libraries()
+        from ..scene.operations import Request
+
+        status.error = ""
+        settings = context.scene.motion_avatar
+        seconds = settings.seconds if settings.fixed_length else None
+        return self.begin(
+            context, Request(settings.prompt, settings.seed, seconds, settings.start, settings.in_place)
+        )
+
+    def _finish(self, context: Context, write: "Callable[[], Outcome]") -> set[str]:
+        plan, settings = write().plan, context.scene.motion_avatar
+        if plan:
+            settings.reading, settings.warnings = "\n".join(plan.describe()), "\n".join(plan.warnings)
+        return {"FINISHED"}
+
+
+class MOTION_AVATAR_OT_generate(JobOperator):
+    """Make a rigged, animated character from the prompt, at the 3D cursor"""
+
+    bl_idname = "motion_avatar.generate"
+    bl_label = "Generate"
+
+    def begin(self, context: Context, request: "Request") -> "Work":
+        from ..scene.operations import create
+
+        return create(request)
+
+
+class MOTION_AVATAR_OT_rig_and_animate(JobOperator):
+    """Rig the selected meshes and animate them from the prompt. A character that has a rig keeps it"""
+
+    bl_idname = "motion_avatar.rig_and_animate"
+    bl_label = "Rig & Animate"
+
+    def begin(self, context: Context, request: "Request") -> "Work":
+        from ..scene.operations import rig_and_animate
+
+        return rig_and_animate(context.selected_objects, request)
+
+
+class MOTION_AVATAR_OT_cancel(Operator):
+    """Stop the job and leave the scene as it is"""
+
+    bl_idname = "motion_avatar.cancel"
+    bl_label = "Cancel"
+
+    def execute(self, context: Context) -> set[str]:
+        if status.job:
+            status.job.cancel()
+        return {"FINISHED"}
+
+
+class MOTION_AVATAR_OT_export(Operator, ExportHelper):
+    """Write the selected character, its texture and its action to an FBX file"""
+
+    bl_idname = "motion_avatar.export"
+    bl_label = "Export FBX"
+    filename_ext = ".fbx"
+
+    filter_glob: StringProperty(default="*.fbx", options={"HIDDEN"})
+    preset: EnumProperty(
+        name="For", items=[(name.lower(), name, "") for name in ("Unity", "Unreal", "Godot")]
+    )
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        try:
+            self.filepath = (
+                self.filepath or bpy.path.clean_name(self._character(context).name) + self.filename_ext
+            )
+        except MotionAvatarError as error:
+            return _refuse(self, error)
+        return super().invoke(context, event)
+
+    def execute(self, context: Context) -> set[str]:
+        try:
+            _require_libraries()
+            from .. import api
+
+            api.export(self._character(context), self.filepath, self.preset)
+        except MotionAvatarError as error:
+            return _refuse(self, error)
+        status.error = ""
+        self.report({"INFO"}, f"Wrote {self.filepath}")
+        return {"FINISHED"}
+
+    def _character(self, context: Context) -> bpy.types.Object:
+        armatures = {armature_of(obj) for obj in context.selected_objects} - {None}
+        if len(armatures) != 1:
+            raise MotionAvatarError("Select one rigged character to export.")
+        return armatures.pop()
+
+
+CLASSES = (
+    MOTION_AVATAR_OT_generate,
+    MOTION_AVATAR_OT_rig_and_animate,
+    MOTION_AVATAR_OT_cancel,
+    MOTION_AVATAR_OT_export,
+)

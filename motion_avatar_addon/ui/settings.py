@@ -1,0 +1,25 @@
+"""What the sidebar remembers, saved with the scene."""
+
+# mypy: disable-error-code="valid-type"
+
+import bpy
+from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
+
+
+class Settings(bpy.types.PropertyGroup):
+    prompt: StringProperty(
+        name="Prompt",
+        description="Who the character is and what they do, in English",
+        default="an old woman in a red coat walks forward, then waves",
+    )
+    seed: IntProperty(name="Seed", description="Another seed gives another character and another take", min=0)
+    fixed_length: BoolProperty(
+        name="Length", description="Fill a set time. Otherwise each step takes its own"
+    )
+    seconds: FloatProperty(name="Seconds", default=6, min=0.5, soft_max=30, max=300, step=50, precision=1)
+    start: IntProperty(
+        name="Start Frame", description="The frame on which the motion begins", default=1, min=0
+    )
+    in_place: BoolProperty(name="In Place", description="Leave out the travel, for a game to supply")
+    reading: StringProperty(description="How the last prompt was read, a line each")
+    warnings: StringProperty(description="What was left out of it, a line each")
