@@ -4,6 +4,7 @@ The package is never imported: it would load torch and warp, and only its `data/
 """
 
 import json
+import zlib
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,11 +14,13 @@ from ..core.errors import ModelMissingError, MotionAvatarError
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import data_folder
 
-_FORMAT = 1  # raise it when the baked arrays change, so that set-up bakes again
+_FORMAT = 1  # raise it when baking changes, so that set-up bakes again
 
 
 def baked_file() -> Path:
-    return data_folder() / f"human-{_FORMAT}.npz"
+    """Its name changes with the table of physiques, which decides the targets that it holds."""
+    checksum = zlib.crc32(json.dumps(table("physique")).encode())
+    return data_folder() / f"human-{_FORMAT}-{checksum:08x}.npz"
 
 
 def ready() -> bool:
@@ -38,7 +41,7 @@ def prepare(progress: Progress = SILENT) -> None:
         data_folder().mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=data_folder()) as folder:
             draft = Path(folder) / baked_file().name
-            np.savez_compressed(draft, **arrays)  # type: ignore[arg-type]
+            np.savez_compressed(draft, **arrays)
             draft.replace(baked_file())
     except OSError as error:
         raise MotionAvatarError(f"The built-in human cannot be saved in {data_folder()}.") from error

@@ -39,7 +39,7 @@ def assemble(pieces: list[Piece]) -> Mesh:
 
 
 def _distinct(rows: Floats) -> tuple[Ints, Ints]:
-    """For [N, 3] whole numbers below 2^20 in size: where each distinct row first stands, and each row's id."""
+    """Of [N, 3] whole numbers under 2^20: where each distinct row first stands, and each row's id."""
     keys = rows.astype(np.int64) @ np.array([1 << 42, 1 << 21, 1])
     _, first, ids = np.unique(keys, return_index=True, return_inverse=True)
     return first, ids

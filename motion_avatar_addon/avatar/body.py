@@ -138,17 +138,18 @@ def _target_weights(physique: Physique) -> dict[str, float]:
         dict(zip(LEVELS, (max(-value, 0), 1 - abs(value), max(value, 0)), strict=True))
         for value in (build["muscle"], build["weight"])
     )
-    weights: dict[str, float] = defaultdict(float)
+    weights: dict[str, float] = {}
     for age, share in ages["blend"].items():
         weights[f"{sex}-{age}-averagemuscle-averageweight-idealproportions"] = 0.6 * share
         for ancestry, part in zip(ANCESTRIES, physique.ancestry, strict=True):
             weights[f"{ancestry}-{sex}-{age}"] = share * part
         for muscle, fat in product(LEVELS, LEVELS):
             weights[f"universal-{sex}-{age}-{muscle}muscle-{fat}weight"] = share * muscles[muscle] * fats[fat]
-    for features in (PHYSIQUE["sexes"][sex], ages["features"], build["features"], physique.features):
-        for name, value in features.items():
-            weights[name + "-+"[value > 0]] += abs(value)
-    return weights
+    features: dict[str, float] = defaultdict(float)
+    for source in (PHYSIQUE["sexes"][sex], ages["features"], build["features"], physique.features):
+        for name, value in source.items():
+            features[name] += value
+    return weights | {name + ("+" if value > 0 else "-"): abs(value) for name, value in features.items()}
 
 
 def _a_pose(arrays: dict[str, NDArray[Any]], vertices: Floats) -> Floats:

@@ -84,7 +84,7 @@ def strands(colour: Floats, *, curly: bool = False) -> Paint:
     return paint
 
 
-def hair(
+def grow_hair(
     body: Body, hair: Hair, collar: Floats, hidden_from: float | None, rng: np.random.Generator
 ) -> list[Piece]:
     """Long hair lies over the points `collar`. A hat hides what is `hidden_from` or more over its band."""
@@ -107,15 +107,15 @@ def hair(
     return pieces
 
 
-def _on_skull(body: Body, directions: Floats, lift: Floats) -> Floats:
-    """Points at `lift` over the neutral skull's convex hull, seen from its centre."""
+def _on_skull(body: Body, directions: Floats) -> Floats:
+    """Points on the neutral skull's convex hull, seen from its centre."""
     design = body.skin.design
     x, y, z = design.T
     ear = (x > 0.066) & (z < 1.56) & (np.abs(y + 0.05) < 0.022)
     skull = design[(z > 1.475) & ~ear & ((y > -0.11) | (z > 1.565))] - _CENTRE
     planes = ConvexHull(np.concatenate([skull, skull * [-1, 1, 1]])).equations
     radius = 1 / (directions @ (planes[:, :3] / -planes[:, 3:]).T).max(-1)
-    return _CENTRE + directions * (radius + lift)[..., None]
+    return _CENTRE + directions * radius[..., None]
 
 
 def _locks(body: Body, style: Style, collar: Floats, hatted: bool, rng: np.random.Generator) -> _Locks:
@@ -123,12 +123,12 @@ def _locks(body: Body, style: Style, collar: Floats, hatted: bool, rng: np.rando
     ridge = np.abs(np.sin(np.pi * lock)) * (0.8 + 0.4 * noise(np.floor(lock) + rng.integers(999)))
     lines = [np.resize(_LINES[name], (max(len(_LINES[name]), 2), 3)) for name in style.through]
     guides = np.stack([unit(spline(line, len(lock)) - _CENTRE) for line in lines])
-    directions = unit(CubicSpline(np.linspace(0, 1, len(guides)), guides)(_row_places(style)))
-    along = _row_places(style)[:, None]
+    directions = unit(CubicSpline(np.linspace(0, 1, len(guides)), guides)(_row_places()))
+    along = _row_places()[:, None]
     directions[1:] += style.ragged * along[1:, :, None] * (ridge - 0.8)[:, None] * (guides[-1] - guides[-2])
     directions = unit(directions)
 
-    scalp = _on_skull(body, directions, np.zeros(1))
+    scalp = _on_skull(body, directions)
     thickness = PchipInterpolator(np.linspace(0, 1, len(style.thickness)), style.thickness)(along)
     thickness = thickness * (style.sides + (1 - style.sides) * ramp(scalp[..., 2], 1.56, 1.64))
     swell = ramp(along, 0, 0.2) * (1 if style.hangs_to else ramp(along, 1.25, 0.8))
@@ -183,7 +183,7 @@ def _tuft(locks: _Locks, style: Style, index: int, rng: np.random.Generator) -> 
     return loft(grid, design, np.outer(1.0 + 0.16 * along, [1.04, 1.0, 0.9, 1.0, 1.04]))
 
 
-def _row_places(style: Style) -> Floats:
+def _row_places() -> Floats:
     """Rows crowd at the two ends, where the thickness changes fastest."""
     even = np.linspace(0, 1, _ROWS)
     return (even + ramp(even, 0, 1)) / 2
@@ -211,7 +211,7 @@ def _hang(body: Body, style: Style, cap: Floats, ridge: Floats, collar: Floats) 
     grid = np.concatenate([cap, fall, [inside, np.broadcast_to(neck, inside.shape)]])
     behind_face = grid[:, :1] * [0.62, 1, 1]
     behind_face[: len(cap)] += 0.2 * (neck + 0.05 * UP - behind_face[: len(cap)])
-    behind_face[len(cap) :, :, :2] = neck[:2] + [0.01, 0.02]
+    behind_face[len(cap) :, :, :2] = neck[:2] + np.array([0.01, 0.02])
     return np.concatenate([behind_face, grid], axis=1)
 
 

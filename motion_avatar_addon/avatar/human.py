@@ -13,7 +13,7 @@ from .atlas import Piece, assemble
 from .body import NEUTRAL_HEIGHT, Body, build_body
 from .clothes import dress
 from .garment import Layer
-from .hair import hair
+from .hair import grow_hair
 from .outfit import Person, describe
 from .paint import shaded
 from .patterns import outside
@@ -29,28 +29,32 @@ def build_human(plan: Plan, seed: int = 0, progress: Progress = SILENT) -> Mesh:
     progress(0.0, "Shaping the body")
     body = build_body(person.physique)
     progress(0.2, "Dressing")
-    pieces = _dressed(body, person)
-    pieces += _head_and_shoulders(body, person, np.concatenate([p.surface.vertices for p in pieces[3:]]), rng)
+    bare, clothes = _dressed(body, person)
+    cloth_points = np.concatenate([piece.surface.vertices for piece in clothes])
+    pieces = bare + clothes + _head_and_shoulders(body, person, cloth_points, rng)
     progress(0.5, "Painting")
     mesh = assemble(pieces)
     vertices = (mesh.vertices - mesh.vertices[:, 2].min() * UP) * person.physique.height / NEUTRAL_HEIGHT
     return replace(mesh, vertices=vertices)
 
 
-def _dressed(body: Body, person: Person) -> list[Piece]:
+def _dressed(body: Body, person: Person) -> tuple[list[Piece], list[Piece]]:
+    """The skin that still shows, and what is worn below the neck."""
     worn = person.worn
-    pieces = skin(body, person)
-    shoes = []
+    bare = skin(body, person)
+    clothes: list[Piece] = []
+    for layer in dress(body, person):
+        bare = [_beneath(piece, layer) for piece in bare]
+        clothes = [_beneath(piece, layer) for piece in clothes] + layer.pieces
     if "barefoot" not in worn:
         boots = "boots" in worn
         sporty = not boots and bool({"jeans", "shorts"} & set(worn))
-        shoes = [footwear(body, worn["boots" if boots else "shoes"], boots=boots, sporty=sporty)]
-        pieces = [_beneath(piece, shoes[0]) for piece in pieces]
-    for layer in dress(body, person):
-        pieces = [_beneath(piece, layer) for piece in pieces] + layer.pieces
+        shoes = footwear(body, worn["boots" if boots else "shoes"], boots=boots, sporty=sporty)
+        bare = [_beneath(piece, shoes) for piece in bare]
+        clothes += shoes.pieces
     if "gloves" in worn:
-        pieces.append(gloves(body, worn["gloves"]))
-    return pieces + [piece for layer in shoes for piece in layer.pieces]
+        clothes.append(gloves(body, worn["gloves"]))
+    return bare, clothes
 
 
 def _beneath(piece: Piece, layer: Layer) -> Piece:
@@ -74,8 +78,8 @@ def _head_and_shoulders(body: Body, person: Person, clothes: Floats, rng: np.ran
             pieces += added
     if "glasses" in worn:
         pieces += accessories.glasses(body, worn["glasses"])
-    name = next((name for name in worn if name in accessories.HATS), None)
-    if name:
+    hidden_from = None
+    for name in [name for name in worn if name in accessories.HATS][:1]:
         pieces.append(accessories.hat(body, accessories.HATS[name], worn[name]))
-    hidden_from = accessories.HATS[name].hides_hair_from if name else None
-    return pieces + hair(body, person.hair, clothes, hidden_from, rng)
+        hidden_from = accessories.HATS[name].hides_hair_from
+    return pieces + grow_hair(body, person.hair, clothes, hidden_from, rng)

@@ -21,6 +21,7 @@ LEVELS = ("min", "average", "max")
 _AGES = ("child", "young", "old")
 _FROM_MAKEHUMAN = 0.1 * np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # decimetres, Y up, facing +Z
 _SURFACES = {"skin": "body", "tights": "helper-tights", "eye": "helper-l-eye"}
+_LABEL = "Preparing the built-in human"
 _MASKS = ("lips", "fingernails", "ears")
 
 
@@ -36,11 +37,12 @@ def read_makehuman(folder: Path, progress: Progress) -> dict[str, NDArray[Any]]:
         values = _sample(folder / "textures" / f"mpfb_{name}.jpg", arrays["skin.uvs"])
         arrays[f"mask.{name}"][arrays["skin.faces"]] = values
     arrays |= _read_bones(folder / "rigs" / "standard", groups, len(vertices))
+    progress(0.0, _LABEL)
     faces, kept = simplify(vertices, arrays["skin.faces"], _tolerance(arrays))
     arrays["skin.faces"], arrays["skin.uvs"] = faces[kept], arrays["skin.uvs"][kept]
     files = _target_files(folder / "targets")
     for done, (name, path) in enumerate(files.items()):
-        progress(done / len(files), "Preparing the built-in human")
+        progress(done / len(files), _LABEL)
         arrays[f"target.{name}"] = _read_target(path, len(vertices))
     return arrays
 
@@ -52,7 +54,7 @@ def _tolerance(arrays: dict[str, NDArray[Any]]) -> Floats:
     tolerance = 0.0022 * (arrays["follows.hand"] > 0.9) + 0.003 * (arrays["follows.foot"] > 0.9)
     tolerance += 0.0008 * (arrays["mask.ears"] > 0.5)
     tolerance[np.setdiff1d(arrays["skin.faces"][inside_head], arrays["skin.faces"][~inside_head])] = 0.008
-    return tolerance * (arrays["vertices"][:, 0] > 0)
+    return np.where(arrays["vertices"][:, 0] > 0, tolerance, 0.0)
 
 
 def _read_obj(path: Path) -> tuple[Floats, Floats, dict[str, Ints]]:
@@ -66,7 +68,7 @@ def _read_obj(path: Path) -> tuple[Floats, Floats, dict[str, Ints]]:
             quads = groups.setdefault(words[0], [])
         elif kind == "f":
             quads.append([word.split("/") for word in words])
-    indices = {name: np.array(quads, dtype=np.int32) - 1 for name, quads in groups.items()}
+    indices: dict[str, Ints] = {name: np.array(quads, dtype=np.int32) - 1 for name, quads in groups.items()}
     return np.array(rows["v"], dtype=float) @ _FROM_MAKEHUMAN, np.array(rows["vt"], dtype=float), indices
 
 

@@ -75,7 +75,7 @@ def _features(points: Floats, colours: Floats, person: Person) -> Floats:
     upper_lid = 1.5445 + 0.0048 * (1 - across**2).clip(0) ** 0.8 + 0.0008 * across
     lower_lid = 1.5445 - 0.004 * (1 - across**2).clip(0) + 0.0008 * across
     within = ramp(across, -1.1, -0.8) * ramp(across, 1.3 if female else 1.12, 0.95)
-    light = 1 - 0.16 * line(z - upper_lid - 0.0042, 0.0012) * within
+    light = 1.0 - 0.16 * line(z - upper_lid - 0.0042, 0.0012) * within
     if person.physique.age == "old":
         light = light * (1 - _wrinkles(x, z))
     colours = shaded(colours, light)
@@ -87,8 +87,12 @@ def _features(points: Floats, colours: Floats, person: Person) -> Floats:
     thickness = (0.0021 if female else 0.0031) * (1.1 - 0.85 * along.clip(0, 1) ** 2.5)
     hairs = noise(1100 * (x - 1.2 * along * (z - middle)))
     brow = ramp(np.abs(z - middle) + 0.0003 * hairs, thickness + 0.0007, thickness - 0.0007)
-    brow = brow * ramp(along, -0.06, 0.12) * ramp(along, 1.05, 0.9) * (0.88 + 0.1 * hairs)
-    return mix(colours, person.hair.colour * min(0.72, 0.48 / person.hair.colour.max()), brow)
+    ends = ramp(along, -0.06, 0.12) * ramp(along, 1.05, 0.9)
+    return mix(
+        colours,
+        person.hair.colour * min(0.72, 0.48 / person.hair.colour.max()),
+        (0.88 + 0.1 * hairs) * brow * ends,
+    )
 
 
 def _wrinkles(x: Floats, z: Floats) -> Floats:

@@ -26,11 +26,12 @@ from .patterns import (
 from .surface import Field, Surface, loft, ramp
 
 
+def _edged(surface: Surface, depth: float) -> Surface:
+    return surface.hemmed(lambda points, normals: points - (depth + 0.002) * normals)
+
+
 def _raised(surface: Surface, height: Floats | float, paint: Paint, detail: float = 1.0) -> Piece:
-    depth = float(np.max(height, initial=0)) + 0.002
-    return Piece(
-        surface.inflated(height).hemmed(lambda points, normals: points - depth * normals), paint, detail
-    )
+    return Piece(_edged(surface.inflated(height), float(np.max(height, initial=0))), paint, detail)
 
 
 def _band(fitting: Fitting, edge: Field, width: float, tone: float = 0.88) -> list[Piece]:
@@ -53,7 +54,9 @@ def belt(fitting: Fitting, colour: Floats, height: float) -> Layer:
         buckle = np.maximum(line(frame, 0.005), line(z - height, 0.003) * (frame < 0)) * (y < 0)
         return mix(shaded(colour, 1 - 0.2 * line(np.abs(z - height) - 0.015, 0.002)), rgb("gold"), buckle)
 
-    piece = _raised(_waist_strip(fitting, height, 0.042), 0.007, paint, 1.5)
+    piece = _raised(
+        _waist_strip(fitting, height, 0.042), 0.01 if "plates" in fitting.garment.trims else 0.006, paint, 1.5
+    )
     covers = Region((below(height + 0.02), above(height - 0.02)))
     return Layer([piece], covers, hides=within(covers, 1.0))
 
@@ -104,7 +107,7 @@ def _lapels(fitting: Fitting) -> list[Piece]:
 
     lapel = fitting.panel.cut(in_front, outer, notch)
     height = 0.003 + 0.1 * edge(lapel.design).clip(0)
-    return [_raised(lapel, height, cloth(fitting.colour * 0.86)), *_folded_collar(fitting, 1.0, 0.72, 0.026)]
+    return [_raised(lapel, height, cloth(fitting.colour * 0.86)), *_folded_collar(fitting, 1.0, 0.72, 0.021)]
 
 
 def metal(colour: Floats, edge: Field) -> Paint:
@@ -132,13 +135,16 @@ def _plates(fitting: Fitting) -> list[Piece]:
         return (lambda points: radius - np.linalg.norm(points - np.array(centre, points.dtype), axis=1),)
 
     plates: list[tuple[tuple[Field, ...], float]] = [
-        ((above(WAIST - 0.02), neckline(0.012), cuirass_side), 0.008),
+        ((above(WAIST - 0.02), neckline(0.012), cuirass_side), 0.007),
         (cap((0.215, -0.015, 1.385), 0.105), 0.017),
         (on_arm(0.25, 0.42), 0.006),
-        (cap((0.14, -0.09, 0.46), 0.062), 0.002),
+        (cap((0.14, -0.09, 0.46), 0.062), 0.004),
     ]
     return [
-        _raised(fitting.form.cut(*fields), height, metal(fitting.colour, Region(fields)))
+        Piece(
+            _edged(fitting.form.inflated(height).relaxed(2, outward=True).cut(*fields), height),
+            metal(fitting.colour, Region(fields)),
+        )
         for fields, height in plates
     ]
 
