@@ -16,7 +16,9 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from motion_avatar_addon.avatar.human import build_human
 from motion_avatar_addon.core.mesh import Mesh
+from motion_avatar_addon.core.plan import Looks, Part, Plan
 from motion_avatar_addon.core.rotations import about_z
 from motion_avatar_addon.rigging.autorig import rig
 
@@ -99,11 +101,38 @@ def score(path, random):
     )
 
 
+def subdivide(mesh):
+    """Four triangles for each, split at every edge."""
+    corners = mesh.vertices[mesh.faces]
+    points = np.concatenate([corners, (corners + np.roll(corners, -1, axis=1)) / 2], axis=1)
+    pattern = np.array([[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]])
+    faces = 6 * np.arange(len(points))[:, None, None] + pattern
+    vertices, merged = np.unique(points.reshape(-1, 3), axis=0, return_inverse=True)
+    return Mesh(vertices, merged.ravel()[faces.reshape(-1, 3)])
+
+
+def time_person(name, mesh, compare=True):
+    start = time.process_time()
+    skeleton, skin = rig(mesh)
+    seconds = time.process_time() - start
+    unweighted = (~np.isclose(skin.weights.sum(1), 1)).sum()
+    heat_seconds, heat_unweighted = "", ""
+    if compare:
+        heat_seconds, heat_unweighted = map(format, automatic_weights(mesh, skeleton), (".2f", ","))
+    return (
+        f"| {name} | {len(mesh.faces):,} | | | "
+        f"| {seconds:.2f} | {heat_seconds} | {unweighted} | {heat_unweighted} |"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     random = np.random.default_rng(0)
     rows = [score(path, random) for path in sorted(parser.parse_args().folder.glob("*.gl*"))]
+    person = build_human(Plan(looks=Looks("female", "old", parts=(Part("coat", "red"),))))
+    rows.append(time_person("built-in, in a coat", person))
+    rows.append(time_person("the same, subdivided", subdivide(subdivide(subdivide(person))), compare=False))
     print(
         "| Character | Triangles | Joint error, % | Without fingers, % | Worst facing, ° "
         "| CPU s | Blender's CPU s | Unweighted | Blender's unweighted |",

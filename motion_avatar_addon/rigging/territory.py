@@ -80,7 +80,7 @@ def _remoteness(points: Floats, skeleton: Skeleton, bone: int, radius: float, ro
     along = (points - head) @ span / max(span @ span, 1e-12)
     distance = np.linalg.norm(points - head - np.clip(along, 0, 1)[:, None] * span, axis=1)
     # A limb has little claim on what lies behind its own joint, and the pelvis little on the thighs.
-    penalty = 1.5 if roles.limb[bone] else 0.4 if skeleton.names[bone] == "Hips" else 0.0
+    penalty = 1.5 if roles.limb[bone] else 0.8 if skeleton.names[bone] == "Hips" else 0.0
     return (distance + penalty * np.maximum(-along, 0) * np.linalg.norm(span)) / radius
 
 
