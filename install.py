@@ -47,11 +47,8 @@ def say(message: str) -> None:
     print(f"== {message}", flush=True)
 
 
-def fingerprint(*extra: str) -> str:
-    files = [ROOT / "pyproject.toml", *sorted(REQUIREMENTS.glob("*.txt"))]
-    return hashlib.sha256(
-        b"".join(file.read_bytes() for file in files) + " ".join(extra).encode()
-    ).hexdigest()
+def fingerprint(salt: str, *files: Path) -> str:
+    return hashlib.sha256(salt.encode() + b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def find_python() -> list[str]:
@@ -66,12 +63,13 @@ def find_python() -> list[str]:
 
 def set_up_venv() -> None:
     stamp, python = VENV / "installed.txt", PROGRAMS / "python"
-    if not stamp.exists() or stamp.read_text() != fingerprint(str(ROOT)):
+    wanted = fingerprint(str(ROOT), ROOT / "pyproject.toml", *sorted(REQUIREMENTS.glob("*.txt")))
+    if not stamp.exists() or stamp.read_text() != wanted:
         say("Building .venv")
         run(*find_python(), "-m", "venv", VENV)
         run(python, *PIP_INSTALL, "--editable", ".", "--requirement", REQUIREMENTS / "test.txt")
         run(python, *PIP_INSTALL, "--no-deps", "--requirement", REQUIREMENTS / "data.txt")
-        stamp.write_text(fingerprint(str(ROOT)))
+        stamp.write_text(wanted)
     say("Checking the models")
     run(PROGRAMS / "motion-avatar", "setup")
 
@@ -127,9 +125,10 @@ def ask_blender(blender: Path, imports: str, expression: str) -> list[str]:
 
 
 def install_libraries(python: str, numpy: str, folder: Path) -> None:
-    """Resolve against Blender's numpy, then install everything else. A run that was killed starts this again."""
+    """Resolve against Blender's numpy, then install everything else. After a killed run it starts again."""
     stamp = folder / "installed.txt"
-    if stamp.exists() and stamp.read_text() == fingerprint(numpy):
+    state = fingerprint(numpy, REQUIREMENTS / "addon.txt", REQUIREMENTS / "data.txt")
+    if stamp.exists() and stamp.read_text() == state:
         return
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.json")
@@ -160,7 +159,7 @@ def install_libraries(python: str, numpy: str, folder: Path) -> None:
         REQUIREMENTS / "data.txt",
         *pins,
     )
-    stamp.write_text(fingerprint(numpy))
+    stamp.write_text(state)
 
 
 def install_extension(blender: Path) -> None:

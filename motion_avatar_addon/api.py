@@ -10,7 +10,6 @@ from bpy.types import Action, Object
 from .core.errors import CancelledError, ModelMissingError, MotionAvatarError
 from .core.plan import Plan
 from .retarget.mapping import map_bones
-from .retarget.retargeter import rest_stance
 from .runtime.progress import SILENT, Progress
 from .scene import operations
 from .scene.armatures import BODY_PLAN, read_rig
@@ -18,6 +17,7 @@ from .scene.files import export_character
 from .scene.objects import armature_of
 from .scene.operations import Request
 from .scene.preview import render_preview
+from .scene.shutdown import release_bpy_at_exit
 
 __all__ = [
     "CancelledError",
@@ -35,6 +35,8 @@ __all__ = [
     "rig",
     "set_up",
 ]
+
+release_bpy_at_exit()
 
 
 def set_up(progress: Progress = SILENT) -> None:
@@ -98,17 +100,12 @@ def create(
 
 def export(armature: Object, path: str | PathLike[str], preset: str = "unity") -> None:
     """Write the character and its playing action as FBX or GLB, by the suffix."""
-    armature = _armature(armature)
-    found = read_rig(armature)
-    export_character(armature, rest_stance(found.skeleton, found.vertices), _path(path), preset)
+    export_character(_armature(armature), _path(path), preset)
 
 
 def preview(armature: Object, path: str | PathLike[str], progress: Progress = SILENT) -> None:
     """Render the playing action as a GIF."""
-    armature = _armature(armature)
-    found = read_rig(armature)
-    follow = found.skeleton.names[map_bones(found.skeleton)["Hips"]]
-    render_preview(armature, follow, rest_stance(found.skeleton, found.vertices), _path(path), progress)
+    render_preview(_armature(armature), _path(path), progress)
 
 
 def _armature(obj: Object | None) -> Object:

@@ -14,7 +14,7 @@ from torch.nn.functional import one_hot
 
 from motion_avatar_addon.core.errors import MotionAvatarError
 from motion_avatar_addon.motion.momask.official import RVQ, ClipText, OfficialMoMask, joint_positions
-from motion_avatar_addon.motion.momask.sampler import Sampling, add_residuals, fill_base, guided_logits
+from motion_avatar_addon.motion.momask.sampler import Sampling, add_residuals, fill_masked, guided_logits
 from motion_avatar_addon.motion.text import Text
 from motion_avatar_addon.runtime.device import device
 
@@ -130,17 +130,19 @@ def test_generation(model):
     inputs = []
     hook = model.masked.token_emb.register_forward_pre_hook(lambda _, args: inputs.append(args[0][:2]))
     blank = torch.full_like(VALID, 512, dtype=torch.long)
-    base = fill_base(model.masked, blank, VALID, TEXT, Sampling(), supplied_noise(0))
+    base = fill_masked(model.masked, blank, VALID, TEXT, Sampling(), supplied_noise(0))
     hook.remove()
     check("gen_step_inputs", torch.stack(inputs))
-    codes = add_residuals(model.residual, base, VALID, TEXT, Sampling(), supplied_noise(1)).argmax(-1)
+    codes = add_residuals(model.residual, base[..., None], VALID, TEXT, Sampling(), supplied_noise(1)).argmax(
+        -1
+    )
     check("gen_codes", codes.masked_fill(~VALID[..., None], -1))
 
 
 def test_editing(model):
     ids = given("in_codes")[..., 0].clone()
     ids[:, 19:34] = 512
-    check("edit_base", fill_base(model.masked, ids, VALID, TEXT, Sampling(), supplied_noise(2)), VALID)
+    check("edit_base", fill_masked(model.masked, ids, VALID, TEXT, Sampling(), supplied_noise(2)), VALID)
 
 
 def test_joints():
@@ -194,5 +196,5 @@ def test_the_zip_loads_and_a_damaged_file_is_named(folder, model, tmp_path):
     damaged = tmp_path / "damaged" / PARTS["rvq"]["file"]
     damaged.parent.mkdir(parents=True)
     damaged.write_bytes((folder / PARTS["rvq"]["file"]).read_bytes()[:5000])
-    with pytest.raises(MotionAvatarError, match="net_best_fid.tar is missing or damaged"):
+    with pytest.raises(MotionAvatarError, match=r"net_best_fid\.tar is missing or damaged"):
         OfficialMoMask.load(tmp_path / "damaged")

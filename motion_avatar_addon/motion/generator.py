@@ -21,10 +21,11 @@ from .features import FPS, HUMAN
 from .momask.length import MOST_TOKENS
 from .momask.quantiser import FRAMES_PER_TOKEN
 from .momask.sampler import seeded_noise
-from .momask.small import SAMPLING, SmallMoMask
+from .momask.small import BLANK, SAMPLING, SmallMoMask
+from .posture import tidy
 from .rules import continuation, misses, rule_for
 from .text import Text, encode_text
-from .timing import FEWEST, share_tokens
+from .timing import FEWEST, TOKENS_PER_SECOND, share_tokens
 
 TAKES = 8
 PLAIN_TAKES = 2  # of those use the rule's own wording, in case the model does not know the prompt's
@@ -52,14 +53,15 @@ def generate_motion(
     progress(0, "Loading the motion model")
     sequence = TokenSequence(model or shipped_model(), seed)
     natural = [sequence.natural_length(step) for step in steps]
-    lengths = share_tokens(steps, [own + JOIN * (index > 0) for index, own in enumerate(natural)], seconds)
+    least = [round(rule.lasts * TOKENS_PER_SECOND) if (rule := rule_for(step)) else 0 for step in steps]
+    lengths = share_tokens(steps, np.maximum(natural, least) + JOIN * (np.arange(len(steps)) > 0), seconds)
     for step, own, stop in zip(steps, natural, np.cumsum(lengths).tolist(), strict=True):
         add = sequence.begin
         while (left := stop - len(sequence.ids)) > 0:
             progress(len(sequence.ids) / sum(lengths), "Generating motion")
             add(step, left if left <= min(1.3 * own + JOIN, MOST_TOKENS - CONTEXT) else own)
             add = sequence.prolong
-    clip = HUMAN.decode(sequence.decode())
+    clip = tidy(HUMAN.decode(sequence.decode()))
     if seconds is None and all(step.seconds for step in steps):
         seconds = sum(step.seconds or 0 for step in steps)
     return clip if seconds is None else replace(clip, fps=(len(clip) - 1) / seconds)
@@ -83,13 +85,13 @@ class TokenSequence:
 
     @torch.no_grad()
     def natural_length(self, step: Step) -> int:
-        """Drawn from the middle of the length estimator's odds, as their tails are not what anyone asks for."""
+        """From the middle of the length estimator's odds: their tails are not what anyone asks for."""
         odds = self.model.length(_text(step.text)[:].sentence)[0].softmax(-1).cumsum(-1)
-        tokens = int((odds < self.random.uniform(0.4, 0.7)).sum())
+        tokens = int((odds < self.random.uniform(0.5, 0.8)).sum())
         return min(max(tokens, SHORTEST_TAKE), MOST_TOKENS - CONTEXT)
 
     def begin(self, step: Step, tokens: int) -> None:
-        """Add a new step. It is drawn by itself, as a model led in by the last step tends to go on with that."""
+        """Add a step. It is drawn by itself: led in by the last step, the model tends to go on with that."""
         gap = JOIN if len(self.ids) else 0
         takes, features, costs = self._takes(step, self.model.blank(max(tokens - gap, FEWEST - JOIN)))
         if not gap:
@@ -148,7 +150,7 @@ class TokenSequence:
 
     def _join(self, start: int, stop: int) -> None:
         """Draw the tokens of this range without text, and keep the smoothest filling that turns least."""
-        self.ids[start:stop] = self.model.masked.mask_id
+        self.ids[start:stop] = BLANK
         window = self.ids[max(start - CONTEXT - 2, 0) : stop + CONTEXT + 2]
         silence = _text("")[[0] * TAKES].blanked(torch.ones(TAKES, dtype=torch.bool, device=window.device))
         takes = torch.stack(
@@ -164,8 +166,8 @@ class TokenSequence:
         self.pieces.append(Piece(step, len(self.ids)))
 
     def _sketch(self, ids: Tensor) -> Floats:
-        """Features from the base level alone."""
-        return self.model.features(self.model.autoencoder.quantiser.decode(ids[..., None]))
+        """Features from the drawn levels alone."""
+        return self.model.features(self.model.autoencoder.quantiser.decode(ids))
 
     def _size(self, differences: Floats) -> Floats:
         return np.sqrt(np.square(differences / self.model.autoencoder.scale.cpu().numpy()).mean(-1))

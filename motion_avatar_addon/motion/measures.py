@@ -44,6 +44,10 @@ def measure(features: Floats) -> dict[str, Floats]:
     swing = np.abs(rate(forearm[..., 0])) * uniform_filter1d(raised.astype(np.float32), 7, axis=1) ** 4
     outward = length(reach[0, ..., :2])
     striking = (np.abs(reach[0, ..., 2]) < 0.2) & (outward > 0.36) & (hands[0, ..., 1] < -0.15)
+    head = part("rotations").reshape(*features.shape[:2], -1, 6)[
+        :, :, HUMAN.turned.index(HUMAN.skeleton.index("Head"))
+    ]
+    head_up = head[..., 0] * head[..., 4] - head[..., 1] * head[..., 3]
     apart = length(hands[0] - hands[1])
     limb_speed = length(np.stack([rate(limb) for limb in (*hands, *ankles)])).mean(0)
     return {
@@ -67,6 +71,8 @@ def measure(features: Floats) -> dict[str, Floats]:
         "other_foot_height": ankles[1, ..., 2].max(1),
         "kick_reach": (length(ankles[0, ..., :2]) * (ankles[0, ..., 2] > 0.45)).max(1),
         "feet_ahead": -ankles[..., 1].mean(0)[:, -3:].mean(1),
+        "stance": length(ankles[0] - ankles[1]).mean(1),
+        "head_tilt": np.degrees(np.arccos(head_up.clip(-1, 1))).mean(1),
         "knee_end": knees.min(0)[:, -1],
         "lean": lean.max(1),
         "lean_start": lean[:, 0],

@@ -13,32 +13,38 @@ from ..core.plan import Step
 from .features import HUMAN
 from .measures import measure
 
+Ranges = dict[str, list[float | None]]  # measure: [least, most]
+PREFERENCE = 0.5  # of the weight of a range that has to hold
+
 
 @dataclass(frozen=True)
 class Rule:
     """Written for the left side; its mirror image holds for the right."""
 
     action: str
-    ranges: dict[str, list[float | None]]  # measure: [least, most]
+    ranges: Ranges
+    prefers: Ranges = field(default_factory=dict)  # what makes one passing sample better than another
     when: str = ""  # a step's words must match this for the rule to judge it
     wordings: list[str] = field(default_factory=list)  # captions for motion that passes
     captioned: str = ""  # only motion whose own captions match this is given the wordings
     seconds: list[float] = field(default_factory=lambda: [2, 3, 4])  # the windows that are tried
     weight: float = 1.0  # its share of the measured captions in training
+    lasts: float = 0  # the least seconds for an action that goes on; captures of runs are short
     held: str = ""  # what a step that outlasts the action goes on with; without it the action repeats
-
-    def miss(self, measures: dict[str, Floats]) -> Floats:
-        """0 where every measure is in range, and otherwise the sum of the relative shortfalls."""
-        total = np.zeros_like(measures["speed"])
-        for name, bounds in self.ranges.items():
-            for bound, sign in zip(bounds, (1, -1), strict=True):
-                if bound is not None:
-                    total += (sign * (bound - measures[name]) / max(abs(bound), 0.3)).clip(0, 2)
-        return total
 
     @property
     def keeps_heading(self) -> bool:
         return (self.ranges.get("turn_range", [None, None])[1] or 360) <= 45
+
+
+def shortfall(ranges: Ranges, measures: dict[str, Floats]) -> Floats:
+    """0 where every measure is in range, and otherwise the sum of the relative misses."""
+    total = np.zeros_like(measures["speed"])
+    for name, bounds in ranges.items():
+        for bound, sign in zip(bounds, (1, -1), strict=True):
+            if bound is not None:
+                total += (sign * (bound - measures[name]) / max(abs(bound), 0.1)).clip(0, 2)
+    return total
 
 
 def continuation(step: Step) -> Step:
@@ -71,6 +77,5 @@ def misses(step: Step, features: Floats) -> Floats:
     if rule is None:
         return np.zeros(len(features))
     sides = set(re.findall(r"\b(left|right)\b", step.text.lower())) or {"left", "right"}
-    return np.min(
-        [rule.miss(measure(HUMAN.mirrored(features) if side == "right" else features)) for side in sides], 0
-    )
+    measured = [measure(HUMAN.mirrored(features) if side == "right" else features) for side in sides]
+    return np.min([shortfall(rule.ranges, m) + PREFERENCE * shortfall(rule.prefers, m) for m in measured], 0)

@@ -1,6 +1,6 @@
 """How many tokens each step of a plan gets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ TOKENS_PER_SECOND = FPS / FRAMES_PER_TOKEN
 FEWEST = 6  # tokens in a step, its join included
 
 
-def share_tokens(steps: Sequence[Step], natural: Sequence[int], seconds: float | None) -> list[int]:
+def share_tokens(steps: Sequence[Step], natural: Iterable[int], seconds: float | None) -> list[int]:
     """Steps keep the lengths that they state, and the others stretch or shrink to make up `seconds`.
 
     Where that cannot be done, all of them are scaled. The sum covers `seconds`, and may pass it.

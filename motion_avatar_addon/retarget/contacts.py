@@ -22,8 +22,7 @@ def planted(contacts: Floats, balls: Floats, clearances: Floats, speed: Floats, 
     Someone who is neither running nor in the air always has a foot down, whatever the contacts say.
     """
     down = (contacts.max(-1) > 0.5) & (clearances < clearances.min(1, keepdims=True) + 2 * FLIGHT_HEIGHT)
-    slips = np.linalg.norm(np.gradient(balls[..., :2], axis=0), axis=-1) * fps
-    bearing = (slips + 20 * clearances).argmin(1)
+    bearing = (_slips(balls, fps) + 20 * clearances).argmin(1)
     for gap in spans(~down.any(1)):
         height = clearances[gap].min(1)
         if speed[gap].max() < RUNNING and height.max() < 2 * FLIGHT_HEIGHT:
@@ -33,12 +32,13 @@ def planted(contacts: Floats, balls: Floats, clearances: Floats, speed: Floats, 
             inside = lift.start > 0 and lift.stop < len(foot)
             if inside and lift.stop - lift.start < SHORTEST_LIFT * fps:
                 foot[lift] = np.linalg.norm(path[lift.stop] - path[lift.start - 1]) < 0.1
-    _break_slides(down, balls, slips, fps)
+    down[1:] |= down[:-1] & (down[1:].any(1) & ~(down[1:] & down[:-1]).any(1))[:, None]  # both, as they swap
     return down
 
 
-def _break_slides(down: Bools, balls: Floats, slips: Floats, fps: float) -> None:
+def break_slides(down: Bools, balls: Floats, fps: float) -> Bools:
     """A planted foot that travels too far to be held takes a step where it moves fastest."""
+    down, slips = down.copy(), _slips(balls, fps)
     half_step = max(round(0.15 * fps), 1)
     for foot in range(down.shape[1]):
         pending = spans(down[:, foot])
@@ -54,3 +54,8 @@ def _break_slides(down: Bools, balls: Floats, slips: Floats, fps: float) -> None
             start, stop = max(middle - half_step, span.start), min(middle + half_step + 1, span.stop)
             down[start:stop, foot] = False
             pending += [slice(span.start, start), slice(stop, span.stop)]
+    return down
+
+
+def _slips(balls: Floats, fps: float) -> Floats:
+    return np.linalg.norm(np.gradient(balls[..., :2], axis=0), axis=-1) * fps

@@ -8,9 +8,9 @@ from ..core.arrays import UP, Bools, Floats, unit
 from ..core.clip import Clip, forward_kinematics
 from ..core.rotations import between, from_rotvec, rotate, slerp
 from .body import Body, Leg
-from .contacts import planted, spans
+from .contacts import break_slides, planted, spans
 
-STRAIGHTEST = 0.997  # of a leg's length: the knee snaps beyond it
+STRAIGHTEST = 0.985  # of its length that planting stretches a bent leg to: the knee snaps beyond it
 DEEPEST_DIP = 0.15  # leg lengths that the hips drop to keep a foot in reach
 STEP_HEIGHT = 0.03  # leg lengths, the least for a full stride
 TOE_BEND = np.radians(55)
@@ -40,6 +40,7 @@ def plant_feet(clip: Clip, body: Body) -> Clip:
     shift = _body_shift(ankles + to_balls, clearances, down, fps)
     shift[:, 2] += _envelope(_sinking(clip.positions + shift[:, None], body), fps)
     ankles, clearances = ankles + shift[:, None], clearances + shift[:, None, 2]
+    down = break_slides(down, (ankles + to_balls) / size, fps)
     goals = ankles.copy()
     for foot in range(len(body.legs)):
         goals[:, foot] += _foot_shift(
@@ -140,6 +141,7 @@ def _out_of_reach(positions: Floats, leg: Leg, goal: Floats) -> Floats:
     """How far the hip has to drop for the ankle to get to `goal`."""
     hip, knee, ankle = (positions[:, bone] for bone in (leg.thigh, leg.shin, leg.foot))
     longest = STRAIGHTEST * (np.linalg.norm(knee - hip, axis=1) + np.linalg.norm(ankle - knee, axis=1))
+    longest = np.maximum(longest, np.linalg.norm(ankle - hip, axis=1))
     across = np.linalg.norm((goal - hip)[:, :2], axis=1)
     return (hip[:, 2] - goal[:, 2] - np.sqrt((longest**2 - across**2).clip(0))).clip(0)
 

@@ -16,7 +16,7 @@ from .transfer import transfer
 
 
 def rest_stance(skeleton: Skeleton, vertices: Floats) -> Stance:
-    """Under the hips, at the height of the lowest vertex or joint, facing square to the hips and shoulders."""
+    """Under the hips, at the height of the lowest vertex or joint, square to the hips and shoulders."""
     bones = map_bones(skeleton)
     left, right = (
         skeleton.heads[[bones[side + "UpLeg"], bones[side + "Arm"]]].sum(0) for side in ("Left", "Right")

@@ -20,7 +20,7 @@ def leg_length(skeleton: Skeleton) -> float:
 
 
 def transfer(clip: Clip, target: Skeleton) -> Clip:
-    """Limbs take the source's directions, the trunk and feet its change from rest; travel scales with the legs."""
+    """Limbs take the source's directions, the trunk and feet its change from rest. Travel scales by legs."""
     ours, theirs = map_bones(target), map_bones(clip.skeleton)
     turns = {name: clip.rotations[:, bone] for name, bone in theirs.items() if name != "Root"}
     for below, name, above in zip(SPINE, SPINE[1:], SPINE[2:], strict=False):
@@ -49,7 +49,7 @@ def transfer(clip: Clip, target: Skeleton) -> Clip:
 
 
 def _ankle_level(skeleton: Skeleton) -> Floats:
-    """Where the ankles are over a floor at z = 0. A BVH skeleton hangs from the origin, so it has no floor."""
+    """Where the ankles are over a floor at z = 0. A BVH skeleton hangs from the origin, and has no floor."""
     return np.array([0, 0, max(skeleton.heads[map_bones(skeleton)["LeftFoot"], 2], 0)])
 
 

@@ -19,7 +19,7 @@ LINEAR = 1  # of Keyframe.interpolation
 def write_action(
     armature: Object, matrix: Floats, clip: Clip, keyed: Collection[int], name: str, start: int
 ) -> Action:
-    """Key the bones `keyed` on every frame from `start`. `matrix` is the armature's place in the clip's world.
+    """Key the bones `keyed` on every frame from `start`. `matrix` places the armature in the clip's world.
 
     The action that was playing goes to the NLA, where it still plays any frames before `start`.
     """
@@ -74,7 +74,7 @@ def _key(curve: bpy.types.FCurve, frames: np.ndarray, values: Floats) -> None:
 
 
 def _show(first: int, last: int) -> None:
-    """Lengthen the scene to hold the action. An untouched range is fitted to it, unless something else moves."""
+    """Lengthen the scene to hold the action, or fit an untouched range to the file's only action."""
     scene = bpy.context.scene
     alone = len(bpy.data.actions) == 1 and (scene.frame_start, scene.frame_end) == DEFAULT_RANGE
     scene.frame_start = min(scene.frame_start, first)

@@ -8,11 +8,10 @@ from pathlib import Path
 import addon_utils
 import bpy
 from bpy.types import Object
-from mathutils import Matrix
 
 from ..core.errors import MotionAvatarError
 from ..core.files import replacing
-from ..core.stance import Stance
+from .armatures import BODY_PLAN
 from .objects import changed, meshes_of, select_only, selection_kept
 
 FORMATS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2"}
@@ -30,8 +29,8 @@ def check_export(path: Path, preset: str) -> None:
         raise MotionAvatarError(f"There is no export preset {preset!r}: choose {', '.join(PRESETS)}.")
 
 
-def export_character(armature: Object, stance: Stance, path: Path, preset: str) -> None:
-    """Write the rig, its meshes and the playing action, standing at the origin. The scene stays as it was."""
+def export_character(armature: Object, path: Path, preset: str) -> None:
+    """Write the rig, its meshes and the playing action. The scene stays as it was."""
     check_export(path, preset)
     scene, objects = bpy.context.scene, [armature, *meshes_of(armature)]
     action = armature.animation_data and armature.animation_data.action
@@ -40,21 +39,14 @@ def export_character(armature: Object, stance: Stance, path: Path, preset: str) 
         scratch = str(stack.enter_context(replacing(path)))
         stack.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         stack.enter_context(selection_kept())
-        stack.enter_context(_format_enabled(path))
+        stack.enter_context(_converter(path, "write"))
         # The exporters name the take after the scene.
         stack.enter_context(
             changed(scene, frame_start=first, frame_end=last, name=action.name if action else scene.name)
         )
-        stack.enter_context(
-            changed(
-                armature,
-                location=armature.location,
-                rotation_euler=armature.rotation_euler,
-                rotation_quaternion=armature.rotation_quaternion,
-                scale=armature.scale,
-            )
-        )
-        armature.matrix_world = Matrix(stance.matrix.tolist()).inverted() @ armature.matrix_world
+        if BODY_PLAN in armature.data:  # our rigs stand at their own origin and face -Y
+            still = {"location": (0, 0, 0), "rotation_euler": (0, 0, 0), "rotation_quaternion": (1, 0, 0, 0)}
+            stack.enter_context(changed(armature, **still))
         select_only([], None)
         if path.suffix.lower() == ".glb":
             collection = stack.enter_context(_collection_of(objects))
@@ -96,17 +88,13 @@ def import_character(path: Path) -> list[Object]:
     if not path.is_file():
         raise MotionAvatarError(f"There is no file {path}.")
     before = set(bpy.data.objects)
-    try:
-        with _format_enabled(path):
-            if suffix == ".obj":
-                bpy.ops.wm.obj_import(filepath=str(path))
-            elif suffix == ".fbx":
-                bpy.ops.import_scene.fbx(filepath=str(path))
-            else:
-                bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
-    except RuntimeError as error:
-        reason = str(error).strip().splitlines()[-1].removeprefix("Error: ").rstrip(".")
-        raise MotionAvatarError(f"Cannot read {path.name}: {reason}.") from error
+    with _converter(path, "read"):
+        if suffix == ".obj":
+            bpy.ops.wm.obj_import(filepath=str(path))
+        elif suffix == ".fbx":
+            bpy.ops.import_scene.fbx(filepath=str(path))
+        else:
+            bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
     found = [obj for obj in bpy.data.objects if obj not in before and obj.type in ("MESH", "ARMATURE")]
     if not found:
         raise MotionAvatarError(f"{path.name} holds no mesh.")
@@ -114,8 +102,8 @@ def import_character(path: Path) -> list[Object]:
 
 
 @contextmanager
-def _format_enabled(path: Path) -> Iterator[None]:
-    """Blender's own importer and exporter for the file, even if the artist has turned them off, and quietly."""
+def _converter(path: Path, verb: str) -> Iterator[None]:
+    """Blender's own importer and exporter for the file, quietly, even if they are turned off."""
     module = FORMATS.get(path.suffix.lower())
     needed = module and not addon_utils.check(module)[1]
     if needed:
@@ -123,6 +111,12 @@ def _format_enabled(path: Path) -> Iterator[None]:
     try:
         with redirect_stdout(io.StringIO()):
             yield
+    except RuntimeError as error:
+        lines = [
+            line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")
+        ]
+        reason = lines[-1].rpartition("Error: ")[2].rstrip(".")
+        raise MotionAvatarError(f"Cannot {verb} {path}: {reason}.") from error
     finally:
         if needed:
             addon_utils.disable(module, default_set=True)

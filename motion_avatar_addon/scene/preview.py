@@ -1,9 +1,9 @@
-"""A character's action as a GIF, rendered in a scene of its own. Cycles on the CPU needs no display or driver."""
+"""A character's action as a GIF. It renders with Cycles on the CPU, which needs no display or driver."""
 
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import bpy
@@ -13,18 +13,20 @@ from mathutils import Vector
 from PIL import Image
 from scipy.ndimage import gaussian_filter1d
 
-from ..core.arrays import UP
 from ..core.errors import MotionAvatarError
 from ..core.files import replacing
 from ..core.stance import Stance
+from ..retarget.mapping import map_bones
+from ..retarget.retargeter import rest_stance
 from ..runtime.progress import Progress
-from .meshes import rest_vertices, textured_material
-from .objects import frame_rate, meshes_of
+from .armatures import read_rig
+from .meshes import textured_material
+from .objects import changed, frame_rate, meshes_of
 
 SIZE = 400  # pixels
 FRAME_MILLISECONDS = 80
 MOST_FRAMES = 150
-VIEW = np.array([1.35, -2.0, 0.45])  # from the character to the camera, in its heights
+VIEW = np.array([1.35, -2.0, 0.7])  # from the character to the camera, in its heights
 TILES = 128  # across the floor
 
 
@@ -33,14 +35,14 @@ def check_preview(path: Path) -> None:
         raise MotionAvatarError(f"Cannot write the preview {path.name}: the name has to end in .gif.")
 
 
-def render_preview(armature: Object, follow: str, stance: Stance, path: Path, progress: Progress) -> None:
+def render_preview(armature: Object, path: Path, progress: Progress) -> None:
     check_preview(path)
     action = armature.animation_data and armature.animation_data.action
     first, last = action.frame_range if action else (1, 1)
     stride = max(frame_rate() * FRAME_MILLISECONDS / 1000, (last - first) / MOST_FRAMES)
     with replacing(path) as scratch:
         frames = np.arange(first, last + 1e-6, stride)
-        pictures = render_frames(armature, follow, stance, frames.tolist(), SIZE, progress)
+        pictures = render_frames(armature, frames.tolist(), SIZE, progress)
         sample = np.concatenate(pictures[:: len(pictures) // 8 + 1])
         palette = Image.fromarray(sample).quantize(255, Image.Quantize.MEDIANCUT, kmeans=1)
         head, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
@@ -49,12 +51,12 @@ def render_preview(armature: Object, follow: str, stance: Stance, path: Path, pr
         )
 
 
-def render_frames(
-    armature: Object, follow: str, stance: Stance, frames: list[float], size: int, progress: Progress
-) -> list[Image.Image]:
-    """Square pictures from a camera that follows the bone `follow` over a chequered floor."""
-    meshes = meshes_of(armature)
-    height = float(np.ptp(rest_vertices(meshes)[:, 2])) if meshes else 1.0
+def render_frames(armature: Object, frames: list[float], size: int, progress: Progress) -> list[Image.Image]:
+    """Square pictures from a camera that follows the hips over a chequered floor."""
+    rig, meshes = read_rig(armature), meshes_of(armature)
+    stance = rest_stance(rig.skeleton, rig.vertices)
+    follow = rig.skeleton.names[map_bones(rig.skeleton)["Hips"]]
+    height = float(np.ptp(np.concatenate([rig.vertices, rig.skeleton.tails])[:, 2]))
     pictures = []
     with _studio([armature, *meshes], stance, height, size) as scene, tempfile.TemporaryDirectory() as folder:
         layer, path = scene.view_layers[0], []
@@ -62,9 +64,8 @@ def render_frames(
             scene.frame_set(int(frame // 1), subframe=frame % 1)
             posed = armature.evaluated_get(layer.depsgraph)
             path.append(posed.matrix_world @ posed.pose.bones[follow].head)
-        targets = gaussian_filter1d(
-            np.array(path), 6 / max(np.diff(frames).max(initial=0), 1), axis=0, mode="nearest"
-        )
+        lag = 0.15 * frame_rate() / np.diff(frames).max(initial=1)
+        targets = gaussian_filter1d(np.array(path), lag, axis=0, mode="nearest")
         targets[:, 2] = stance.position[2] + 0.56 * height
         offset = stance.rotation @ VIEW * height
         scene.camera.rotation_euler = Vector(offset).to_track_quat("Z", "Y").to_euler()
@@ -73,8 +74,8 @@ def render_frames(
             progress(len(pictures) / len(frames), "Rendering the preview")
             scene.camera.location = target + offset
             scene.frame_set(int(frame // 1), subframe=frame % 1)
-            with _silence():
-                bpy.ops.render.render(write_still=True, scene=scene.name)
+            with _silence(), bpy.context.temp_override(scene=scene, view_layer=layer):
+                bpy.ops.render.render(write_still=True)
             with Image.open(scene.render.filepath) as picture:
                 pictures.append(picture.convert("RGB"))
     return pictures
@@ -94,25 +95,40 @@ def _studio(objects: list[Object], stance: Stance, height: float, size: int) -> 
         scene.cycles.filter_width = 1.2
         scene.view_settings.view_transform = "Standard"
         scene.world = bpy.data.worlds.new("Preview")
-        scene.world.color = (0, 0, 0)
+        scene.world.color, scene.world.cycles.sampling_method = (0.6, 0.62, 0.66), "NONE"
 
         scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
-        scene.camera.data.lens, scene.camera.data.clip_start, scene.camera.data.clip_end = (
-            62,
-            height / 10,
-            height * 500,
-        )
-        for obj in (*objects, scene.camera, _floor(stance, height), *_lights(stance)):
+        scene.camera.data.lens = 68
+        scene.camera.data.clip_start, scene.camera.data.clip_end = height / 10, height * 500
+        for obj in (*objects, scene.camera, _floor(stance, height), _sun(stance)):
             scene.collection.objects.link(obj)
         scene.view_layers[0].update()
-        yield scene
+        with (
+            ExitStack() as stack
+        ):  # one hard sun and a sky that nothing blocks leave no noise in four samples
+            for obj in (obj for obj in scene.objects if obj.type == "MESH"):
+                stack.enter_context(changed(obj, visible_diffuse=False))
+                for socket in _specular_sockets(obj):
+                    stack.enter_context(changed(socket, default_value=0))
+            yield scene
     finally:
         bpy.data.batch_remove({block for kind in kinds for block in getattr(bpy.data, kind)} - before)
         bpy.context.scene.frame_set(bpy.context.scene.frame_current)
 
 
+def _specular_sockets(obj: Object) -> list[bpy.types.NodeSocket]:
+    trees = [
+        slot.material.node_tree for slot in obj.material_slots if slot.material and slot.material.node_tree
+    ]
+    return [
+        node.inputs["Specular IOR Level"]
+        for tree in trees
+        for node in tree.nodes
+        if node.type == "BSDF_PRINCIPLED"
+    ]
+
+
 def _floor(stance: Stance, height: float) -> Object:
-    """A shallow dish: flat where the character can get to, and rising far off to fill the sky."""
     data = bpy.data.meshes.new("Floor")
     square = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]) * 100.0 * height
     data.from_pydata(square + stance.position, [], [(0, 1, 2, 3)])
@@ -125,14 +141,12 @@ def _floor(stance: Stance, height: float) -> Object:
     return bpy.data.objects.new("Floor", data)
 
 
-def _lights(stance: Stance) -> Iterator[Object]:
-    """Suns with hard shadows or none, so that four samples leave no noise."""
-    for direction, strength, shadow in (((-0.5, -0.8, 1.3), 1.7, True), (VIEW + 0.6 * UP, 1.9, False)):
-        light = bpy.data.lights.new("Sun", "SUN")
-        light.energy, light.angle, light.use_shadow = strength, 0, shadow
-        sun = bpy.data.objects.new("Sun", light)
-        sun.rotation_euler = Vector(stance.rotation @ direction).to_track_quat("Z", "Y").to_euler()
-        yield sun
+def _sun(stance: Stance) -> Object:
+    light = bpy.data.lights.new("Sun", "SUN")
+    light.energy, light.angle = 2.0, 0
+    sun = bpy.data.objects.new("Sun", light)
+    sun.rotation_euler = Vector(stance.rotation @ (-0.25, -1, 1.1)).to_track_quat("Z", "Y").to_euler()
+    return sun
 
 
 @contextmanager

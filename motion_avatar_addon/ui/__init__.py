@@ -1,4 +1,4 @@
-"""The sidebar. It loads with Blender's own Python alone: the operations are imported when a button is pressed."""
+"""The sidebar. It loads without our libraries: the operations are imported when a button is pressed."""
 
 import os
 import sys

@@ -79,7 +79,7 @@ class JobOperator(Operator):
 
     def execute(self, context: Context) -> set[str]:
         try:
-            return self._finish(context, self._read(context)(SILENT))
+            return self.finish(context, self._read(context)(SILENT))
         except MotionAvatarError as error:
             return _refuse(self, error)
 
@@ -88,6 +88,7 @@ class JobOperator(Operator):
             self.job = status.job = Job(self._read(context))
         except MotionAvatarError as error:
             return _refuse(self, error)
+        self.shown = ("", 0)
         self.scene_uid = context.scene.session_uid
         self.timer = context.window_manager.event_timer_add(0.1, window=context.window)
         context.window_manager.modal_handler_add(self)
@@ -96,7 +97,9 @@ class JobOperator(Operator):
     def modal(self, context: Context, event: Event) -> set[str]:
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
-        _redraw(context)
+        if self.shown != (shown := (self.job.label, int(20 * self.job.fraction))):
+            self.shown = shown
+            _redraw(context)
         if not self.job.cancelled and not self.job.done:
             return {"PASS_THROUGH"}
         try:
@@ -104,13 +107,14 @@ class JobOperator(Operator):
                 raise CancelledError
             if context.scene.session_uid != self.scene_uid:
                 raise MotionAvatarError("The scene was switched during the job, so nothing was changed.")
-            return self._finish(context, self.job.result())
+            return self.finish(context, self.job.result())
         except CancelledError:
             return {"CANCELLED"}
         except MotionAvatarError as error:
             return _refuse(self, error)
         finally:
             self.cancel(context)
+            _redraw(context)
 
     def cancel(self, context: Context) -> None:
         """Blender also calls this when it opens another file or quits."""
@@ -128,7 +132,7 @@ class JobOperator(Operator):
             context, Request(settings.prompt, settings.seed, seconds, settings.start, settings.in_place)
         )
 
-    def _finish(self, context: Context, write: "Callable[[], Outcome]") -> set[str]:
+    def finish(self, context: Context, write: "Callable[[], Outcome]") -> set[str]:
         plan, settings = write().plan, context.scene.motion_avatar
         if plan:
             settings.reading, settings.warnings = "\n".join(plan.describe()), "\n".join(plan.warnings)
@@ -145,6 +149,13 @@ class MOTION_AVATAR_OT_generate(JobOperator):
         from ..scene.operations import create
 
         return create(request)
+
+    def finish(self, context: Context, write: "Callable[[], Outcome]") -> set[str]:
+        result = super().finish(context, write)
+        for area in context.screen.areas if context.screen else ():
+            if area.type == "VIEW_3D" and area.spaces.active.shading.color_type == "MATERIAL":
+                area.spaces.active.shading.color_type = "TEXTURE"  # or Solid view shows the character grey
+        return result
 
 
 class MOTION_AVATAR_OT_rig_and_animate(JobOperator):

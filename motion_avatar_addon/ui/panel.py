@@ -35,7 +35,7 @@ class MOTION_AVATAR_PT_main(bpy.types.Panel):
         row.prop(settings, "fixed_length")
         length = row.row()
         length.active = settings.fixed_length
-        length.prop(settings, "seconds", text="s" if width < 34 else "Seconds")
+        length.prop(settings, "seconds", text="Seconds")
         layout.prop(settings, "in_place")
 
         buttons = layout.column()

@@ -49,7 +49,9 @@ def guided_logits(model: Any, tokens: Tensor, valid: Tensor, text: Text, scale: 
     return unconditional + scale * (conditional - unconditional)
 
 
-def fill_base(model: Any, ids: Tensor, valid: Tensor, text: Text, sampling: Sampling, noise: Noise) -> Tensor:
+def fill_masked(
+    model: Any, ids: Tensor, valid: Tensor, text: Text, sampling: Sampling, noise: Noise
+) -> Tensor:
     """Replace every `model.mask_id` in ids [B, T] with a code. The other tokens stay."""
     masked = (ids == model.mask_id) & valid
     count = masked.sum(1, keepdim=True)
@@ -69,11 +71,11 @@ def fill_base(model: Any, ids: Tensor, valid: Tensor, text: Text, sampling: Samp
 
 
 def add_residuals(
-    model: Any, base: Tensor, valid: Tensor, text: Text, sampling: Sampling, noise: Noise
+    model: Any, codes: Tensor, valid: Tensor, text: Text, sampling: Sampling, noise: Noise
 ) -> Tensor:
-    """Base codes [B, T] to shares [B, T, levels, classes]: how much of each code every token holds."""
-    shares = one_hot(base.masked_fill(~valid, model.classes - 1), model.classes).float()[:, :, None]
-    for _ in range(1, model.levels):
+    """The first levels' codes [B, T, n] to shares [B, T, levels, classes]: how much of each a token holds."""
+    shares = one_hot(codes.masked_fill(~valid[..., None], model.classes - 1), model.classes).float()
+    for _ in range(codes.shape[2], model.levels):
         logits = guided_logits(model, shares, valid, text, sampling.residual_guidance)
         if sampling.expected_residuals:
             level = logits.softmax(-1)

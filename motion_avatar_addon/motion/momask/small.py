@@ -15,13 +15,18 @@ from ..text import TEXT_WIDTH, Text
 from ..transformer import Transformer, TransformerConfig
 from .autoencoder import Autoencoder, AutoencoderConfig
 from .length import LengthEstimator
-from .sampler import Noise, Sampling, add_residuals, fill_base
+from .sampler import Noise, Sampling, add_residuals, fill_masked
 
 SAMPLING = Sampling(guidance=4, residual_guidance=1, confidence_noise=6, expected_residuals=True)
+# The first residual levels hold the swing of a wave and the snap of a punch. Drawn in one pass they jitter,
+# and averaged they vanish, so they are filled in over several passes as the base level is.
+DRAWN_LEVELS = 3
+DETAIL = Sampling(iterations=6, guidance=1, temperature=0.7, confidence_noise=3)
+BLANK = -1
 
 
 class MaskedTransformer(nn.Module):
-    """Predicts base codes. It reads and writes through the codebook too, so that similar poses share what is learnt."""
+    """Predicts base codes. It reads and writes through the codebook too, so like poses share what is learnt."""
 
     book: Tensor
 
@@ -49,7 +54,7 @@ class MaskedTransformer(nn.Module):
 
 
 class ResidualTransformer(nn.Module):
-    """Predicts one level's codes from the sum of the levels below it."""
+    """Predicts one level's codes from the levels below it, and from those of its own that are known."""
 
     books: Tensor
 
@@ -57,22 +62,48 @@ class ResidualTransformer(nn.Module):
         super().__init__()
         self.config = config
         self.levels, self.classes, code_width = codebooks.shape
-        self.register_buffer("books", codebooks / codebooks[0].std(0).mean(), persistent=False)
-        self.from_books = nn.Linear(code_width, config.width)
-        self.level = nn.Embedding(self.levels, config.width)
+        self.register_buffer("books", codebooks / codebooks.std((1, 2), keepdim=True), persistent=False)
+        self.embedding = nn.Parameter(0.1 * torch.randn(self.levels, self.classes, config.width))
+        self.from_books = nn.Parameter(0.08 * torch.randn(self.levels, code_width, config.width))
+        self.level = nn.Parameter(0.2 * torch.randn(self.levels, config.width))
         self.transformer = Transformer(config)
-        self.to_book = nn.Linear(config.width, code_width)
+        self.to_books = nn.Parameter(torch.zeros(self.levels, code_width, config.width))
         self.head = nn.Parameter(torch.zeros(self.levels, self.classes, config.width))
-        nn.init.normal_(self.level.weight, std=0.2)
-        nn.init.zeros_(self.to_book.weight)
 
     def forward(self, shares: Tensor, valid: Tensor, text: Text) -> Tensor:
         """`shares` [B, T, lower levels, codes] says how much of each code every token holds."""
         level = shares.shape[2]
-        below = shares.flatten(2) @ self.books[:level].flatten(0, 1)
-        hidden = self.transformer(self.from_books(below) + self.level.weight[level], valid, text)
-        book = self.books[level] / self.books[level].std()
-        return hidden @ (self.head[level] + book @ self.to_book.weight / 2).T
+        return self._predict(shares.flatten(2) @ self._tables(level).flatten(0, 1), level, valid, text)
+
+    def complete(self, codes: Tensor, valid: Tensor, text: Text) -> Tensor:
+        """Logits for the last level of `codes` [B, T, n], in which `classes` marks those that are unknown."""
+        levels = codes.shape[2]
+        tables = nn.functional.pad(self._tables(levels), (0, 0, 0, 1)).flatten(0, 1)
+        rows = codes + torch.arange(levels, device=codes.device) * (self.classes + 1)
+        return self._predict(nn.functional.embedding(rows, tables).sum(2), levels - 1, valid, text)
+
+    def _tables(self, levels: int) -> Tensor:
+        return self.embedding[:levels] + self.books[:levels] @ self.from_books[:levels]
+
+    def _predict(self, x: Tensor, level: int, valid: Tensor, text: Text) -> Tensor:
+        hidden = self.transformer(x + self.level[level], valid, text)
+        return hidden @ (self.head[level] + self.books[level] @ self.to_books[level] / 2).T
+
+
+@dataclass(frozen=True)
+class ResidualLevel:
+    """The level above `below` [B, T, n], in the form that the sampler fills."""
+
+    model: ResidualTransformer
+    below: Tensor
+
+    @property
+    def mask_id(self) -> int:
+        return self.model.classes
+
+    def __call__(self, ids: Tensor, valid: Tensor, text: Text) -> Tensor:
+        below = self.below.repeat(len(ids) // len(self.below), 1, 1)  # guidance doubles the batch
+        return self.model.complete(torch.cat([below, ids[..., None]], 2), valid, text)
 
 
 @dataclass(frozen=True)
@@ -100,22 +131,26 @@ class SmallMoMask:
         )
 
     def blank(self, tokens: int) -> Tensor:
-        return torch.full((tokens,), self.masked.mask_id, device=device())
+        return torch.full((tokens, DRAWN_LEVELS), BLANK, device=device())
 
     @torch.no_grad()
     def fill(
         self, rows: Sequence[Tensor], text: Text, noise: Noise, sampling: Sampling = SAMPLING
     ) -> list[Tensor]:
-        """Base codes for each row of ids, drawn wherever it is blank."""
+        """Each row of codes [T, DRAWN_LEVELS], drawn wherever it is blank."""
+        ids, valid = _padded(rows)
         with fast_products():
-            ids = fill_base(self.masked, *_padded(rows), text, sampling, noise)
+            for level in range(DRAWN_LEVELS):
+                model = ResidualLevel(self.residual, ids[..., :level]) if level else self.masked
+                given = ids[..., level].where(ids[..., level] != BLANK, model.mask_id)
+                ids[..., level] = fill_masked(model, given, valid, text, DETAIL if level else sampling, noise)
         return [filled[: len(row)] for filled, row in zip(ids, rows, strict=True)]
 
     @torch.no_grad()
     def refine(
         self, rows: Sequence[Tensor], text: Text, noise: Noise, sampling: Sampling = SAMPLING
     ) -> list[Tensor]:
-        """Latents for each row of base codes, with the residual levels added."""
+        """Latents for each row of codes, with the remaining levels added."""
         with fast_products():
             shares = add_residuals(self.residual, *_padded(rows), text, sampling, noise)
         latents = self.autoencoder.quantiser.blend(shares)
@@ -127,5 +162,6 @@ class SmallMoMask:
 
 
 def _padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-    ids = pad_sequence(list(rows), batch_first=True, padding_value=-1)
-    return ids.clamp(min=0), ids >= 0
+    ids = pad_sequence(list(rows), batch_first=True)
+    lengths = torch.tensor([len(row) for row in rows], device=ids.device)
+    return ids, torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]

@@ -123,5 +123,9 @@ def _rows(path: Path, *required: str) -> list[dict[str, Any]]:
             raise MotionAvatarError(f"Line {number} of {path} needs the fields {' and '.join(required)}.")
         if not isinstance(row.get("captions", []), list):
             raise MotionAvatarError(f"Line {number} of {path} must give its captions as a list.")
+        if not all(
+            isinstance(row.get(key, 0), int | float) and row.get(key, 0) >= 0 for key in ("start", "end")
+        ):
+            raise MotionAvatarError(f"Line {number} of {path} must give its start and end in seconds.")
         rows.append(row)
     return rows

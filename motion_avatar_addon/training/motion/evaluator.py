@@ -25,7 +25,7 @@ TEMPERATURE = 0.08
 
 
 class Tower(nn.Module):
-    """A sequence of vectors to one of length 1: convolutions, then pooling over its early, late and whole extent."""
+    """A sequence of vectors to one of length 1: convolutions, then pooling that keeps early from late."""
 
     def __init__(self, inputs: int, blocks: int) -> None:
         super().__init__()

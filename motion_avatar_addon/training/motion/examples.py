@@ -12,7 +12,7 @@ from ...motion.features import FPS, HUMAN
 from ...motion.measures import measure
 from ...motion.momask.length import MOST_TOKENS
 from ...motion.momask.quantiser import FRAMES_PER_TOKEN
-from ...motion.rules import Rule, rules
+from ...motion.rules import Rule, rules, shortfall
 from .corpus import Corpus, mirror_text
 
 SHARES = {"sentences": 0.55, "labels": 0.08, "measured": 0.37}
@@ -103,7 +103,9 @@ def passing_windows(corpus: Corpus) -> list[list[tuple[int, int, bool]]]:
                 chunk = starts[first : first + 512]
                 measures = measure(features[chunk[:, None] + np.arange(frames)])
                 for index in tried:
-                    passed = (rules()[index].miss(measures) == 0) & mentioned[index][chunk + frames // 2]
+                    passed = (shortfall(rules()[index].ranges, measures) == 0) & mentioned[index][
+                        chunk + frames // 2
+                    ]
                     found[index] += [(start, frames, bool(mirrored)) for start in chunk[passed].tolist()]
     return found
 
@@ -117,7 +119,7 @@ def _mentions(corpus: Corpus, rule: Rule) -> Bools:
 
 
 def _measured(corpus: Corpus) -> list[Row]:
-    """Each rule gets its weight, shared among recordings so that one long take does not stand for them all."""
+    """Each rule gets its weight, shared among recordings so that one long take does not stand for all."""
     random = np.random.default_rng(0)
     recording = np.concatenate([[0], np.cumsum(corpus.breaks)])
     rows: list[Row] = []

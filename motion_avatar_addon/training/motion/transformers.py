@@ -15,7 +15,7 @@ from ...motion.features import HUMAN
 from ...motion.momask.autoencoder import Autoencoder
 from ...motion.momask.length import MOST_TOKENS, LengthEstimator
 from ...motion.momask.quantiser import FRAMES_PER_TOKEN
-from ...motion.momask.small import MaskedTransformer, ResidualTransformer
+from ...motion.momask.small import DRAWN_LEVELS, MaskedTransformer, ResidualTransformer
 from ...motion.text import TEXT_WIDTH, Text, encode_text
 from ...motion.transformer import TransformerConfig
 from ...runtime.device import device
@@ -28,6 +28,7 @@ GROUPS = 3  # a batch runs as this many groups of like length, to save padding
 UNCAPTIONED = 0.12  # of a batch: it trains the unconditional pass, and the joins between steps
 WORD_DROPOUT = 0.08
 WRONG_TOKENS = 0.06  # of the visible ones, as the sampler makes mistakes too
+LEVEL_ODDS = (0.48, 0.32, 0.09, 0.06, 0.05)  # of each residual level: the lower hold more of the motion
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,8 @@ class Groups(nn.Module):
         return {"cross entropy": torch.stack(total).sum() / torch.stack(weight).sum()}
 
 
-def masked_errors(model: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
+def hidden_tokens(batch: Batch) -> Tensor:
     """Hide tokens as the sampler will: anywhere, after a known start, or in a gap between known ends."""
-    assert isinstance(model, MaskedTransformer)
     ids, valid = batch.codes[..., 0], batch.valid
     kind, share, first, last = torch.rand(4, len(ids), 1, device=ids.device)
     time, length = torch.arange(ids.shape[1], device=ids.device), valid.sum(1, keepdim=True)
@@ -115,22 +115,25 @@ def masked_errors(model: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
     open_ = valid & (time >= begin) & (~gap | (time < begin + 2 + last * 6))
     count = (open_.sum(1, keepdim=True) * torch.cos(share * torch.pi / 2)).ceil().clamp(min=1)
     order = torch.rand(ids.shape, device=ids.device).masked_fill(~open_, 2).argsort(1).argsort(1)
-    hidden = order < count
+    return order < count
+
+
+def masked_errors(model: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
+    assert isinstance(model, MaskedTransformer)
+    ids, valid, hidden = batch.codes[..., 0], batch.valid, hidden_tokens(batch)
     wrong = torch.rand(ids.shape, device=ids.device) < WRONG_TOKENS
     shown = ids.where(~wrong, torch.randint_like(ids, model.mask_id)).masked_fill(hidden, model.mask_id)
     return cross_entropy(model(shown, valid, batch.text)[hidden], ids[hidden], reduction="none"), hidden
 
 
 def residual_errors(model: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
-    """The lower levels hold more of the motion, so they are drawn more often."""
     assert isinstance(model, ResidualTransformer)
-    level = 1 + int(torch.rand(()) ** 2 * (model.levels - 1))
-    below = batch.codes[..., :level, None]
-    shares = torch.zeros(*below.shape[:3], model.classes, device=below.device).scatter_(-1, below, 1.0)
-    logits = model(shares, batch.valid, batch.text)
-    return cross_entropy(
-        logits[batch.valid], batch.codes[..., level][batch.valid], reduction="none"
-    ), batch.valid
+    level = 1 + int(torch.multinomial(torch.tensor(LEVEL_ODDS), 1))
+    hidden = hidden_tokens(batch) if level < DRAWN_LEVELS else batch.valid
+    codes = batch.codes[..., : level + 1].clone()
+    codes[..., level].masked_fill_(hidden, model.classes)
+    logits = model.complete(codes, batch.valid, batch.text)
+    return cross_entropy(logits[hidden], batch.codes[..., level][hidden], reduction="none"), hidden
 
 
 def train_masked(tokens: Tokens, steps: int, checkpoint: Path) -> MaskedTransformer:
@@ -148,11 +151,11 @@ def train_masked(tokens: Tokens, steps: int, checkpoint: Path) -> MaskedTransfor
 
 def train_residual(tokens: Tokens, steps: int, checkpoint: Path) -> ResidualTransformer:
     torch.manual_seed(0)
-    model = ResidualTransformer(TransformerConfig(width=192, layers=3), tokens.codebooks)
+    model = ResidualTransformer(TransformerConfig(layers=3), tokens.codebooks)
     schedule = Schedule(steps, rate=2e-3, weight_decay=0.05, muon="layers")
     fit(
         Groups(model, residual_errors),
-        lambda run, random: run(tokens.draw(random, 0.2)),
+        lambda run, random: run(tokens.draw(random, UNCAPTIONED)),
         schedule,
         checkpoint,
     )

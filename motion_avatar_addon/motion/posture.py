@@ -1,0 +1,22 @@
+"""Undoing habits that the model learnt from how its captures were made."""
+
+import numpy as np
+
+from ..core.clip import Clip
+from ..core.rotations import from_rotvec, slerp
+from ..core.skeleton import SIDES
+from .features import HUMAN
+
+ARM_BIAS = np.radians(
+    8
+)  # CMU's T-pose holds the arms this far below level, so they read as that much too high
+
+
+def tidy(clip: Clip) -> Clip:
+    """The neck is put halfway between chest and head: captured necks bend one way and their heads back."""
+    skeleton, rotations = clip.skeleton, clip.rotations.copy()
+    rotations[:, skeleton.index("Neck")] = slerp(clip.turn("Spine2"), clip.turn("Head"), 0.5)
+    for side, sign in zip(SIDES, (1, -1), strict=True):
+        arm = skeleton.below(side + "Arm")
+        rotations[:, arm] = rotations[:, arm] @ from_rotvec(np.array([0, sign * ARM_BIAS, 0]))
+    return HUMAN.pose(rotations, clip.path("Hips"), clip.contacts)

@@ -1,0 +1,106 @@
+"""The shipped motion model."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from motion_avatar_addon.core.clip import headings
+from motion_avatar_addon.core.errors import ModelMissingError
+from motion_avatar_addon.core.plan import Step
+from motion_avatar_addon.core.vocabulary import ACTIONS
+from motion_avatar_addon.motion.features import HUMAN
+from motion_avatar_addon.motion.generator import generate_motion
+from motion_avatar_addon.motion.measures import measure
+from motion_avatar_addon.motion.momask.small import SmallMoMask
+from motion_avatar_addon.motion.rules import rules
+from motion_avatar_addon.motion.timing import FEWEST, TOKENS_PER_SECOND, share_tokens
+from motion_avatar_addon.runtime.store import shipped_models
+
+WALK, WAVE = Step("walk", "walks forward"), Step("wave", "waves with her right hand")
+
+
+def height(clip, bone):
+    return clip.path(bone)[:, 2]
+
+
+def travel(clip):
+    return clip.path("Hips")[-1] - clip.path("Hips")[0]
+
+
+def reach(clip, side):
+    return np.linalg.norm((clip.path(side + "Hand") - clip.path(side + "Arm"))[:, :2], axis=1)
+
+
+SIGNS = {
+    Step("idle", "stands still"): lambda clip: np.ptp(clip.positions, axis=0).max() < 0.25,
+    WALK: lambda clip: 0.6 < -travel(clip)[1] / clip.seconds < 1.8,
+    Step("walk", "walks backwards"): lambda clip: travel(clip)[1] > 1,
+    Step("run", "runs"): lambda clip: -travel(clip)[1] / clip.seconds > 2,
+    Step("jump", "jumps"): lambda clip: clip.positions[:, HUMAN.feet, 2].min(1).max() > 0.1,
+    WAVE: lambda clip: height(clip, "RightHand").max() > 1.4 > height(clip, "LeftHand").max(),
+    Step("kick", "kicks with the left leg"): lambda clip: height(clip, "LeftFoot").max() > 0.55,
+    Step("punch", "punches"): lambda clip: (
+        max(np.ptp(reach(clip, side)) for side in ("Left", "Right")) > 0.15
+    ),
+    Step("sit", "sits down"): lambda clip: height(clip, "Hips")[0] > 0.8 > 0.72 > height(clip, "Hips")[-1],
+    Step("crouch", "crouches"): lambda clip: height(clip, "Hips")[-1] < 0.65,
+    Step("turn", "turns right"): lambda clip: -2.2 < headings(clip.turn("Hips"), 1)[-1] < -1,
+}
+
+
+@pytest.mark.parametrize("step", SIGNS, ids=lambda step: step.text)
+def test_a_step_does_what_it_says(step):
+    assert SIGNS[step](generate_motion([step]))
+
+
+def test_a_seed_repeats_and_another_differs():
+    first, again, other = (generate_motion([Step("dance", "dances")], 3, seed) for seed in (1, 1, 2))
+    assert np.array_equal(first.positions, again.positions)
+    assert np.abs(first.positions - other.positions).mean() > 0.03
+
+
+def test_steps_come_in_order_without_a_jump_between_them():
+    clip = generate_motion([WALK, WAVE])
+    assert height(clip, "RightHand")[:40].max() < 1.2 < 1.4 < height(clip, "RightHand")[-40:].max()
+    assert -travel(clip.cut(0, 40))[1] > 1.2 > np.linalg.norm(travel(clip.cut(-30, len(clip))))
+    assert np.linalg.norm(np.diff(clip.path("Head"), 2, axis=0), axis=1).max() < 0.04
+
+
+def test_a_long_walk_fills_its_time_and_keeps_going_straight():
+    clip = generate_motion([WALK], seconds=20)
+    assert clip.seconds == pytest.approx(20)
+    assert all(-travel(clip.cut(start, start + 40))[1] > 1.2 for start in range(0, 360, 40))
+    assert abs(travel(clip)[0]) < 0.2 * -travel(clip)[1]
+
+
+def test_a_long_sit_stays_seated():
+    assert height(generate_motion([Step("sit", "sits down", 12)]), "Hips")[100:].max() < 0.78
+
+
+@settings(max_examples=100, derandomize=True)
+@given(
+    st.lists(st.tuples(st.none() | st.floats(0.5, 30), st.integers(8, 49)), min_size=1, max_size=6),
+    st.floats(0.5, 300),
+)
+def test_the_steps_cover_the_length_asked_for(rows, seconds):
+    steps = [Step("walk", "walks", stated) for stated, _ in rows]
+    tokens = share_tokens(steps, [natural for _, natural in rows], seconds)
+    assert min(tokens) >= FEWEST
+    assert 0 < sum(tokens) - seconds * TOKENS_PER_SECOND <= 2 + FEWEST * len(steps)
+
+
+def test_a_stated_length_is_kept_while_the_others_stretch():
+    assert share_tokens([Step("walk", "walks", 4), WAVE], [30, 10], 19.9) == [20, 80]
+
+
+def test_every_rule_names_a_known_action_and_known_measures(wander):
+    measures = measure(HUMAN.encode(wander(0))[None])
+    assert all(rule.action in ACTIONS and set(rule.ranges) <= set(measures) for rule in rules())
+
+
+def test_a_damaged_weight_file_is_named(tmp_path):
+    whole = (shipped_models() / "human-motion/autoencoder.safetensors").read_bytes()
+    (tmp_path / "autoencoder.safetensors").write_bytes(whole[:5000])
+    with pytest.raises(ModelMissingError, match=r"autoencoder\.safetensors is missing or damaged"):
+        SmallMoMask.load(tmp_path)

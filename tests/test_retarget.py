@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from motion_avatar_addon.core.arrays import unit
+from motion_avatar_addon.core.clip import Clip, forward_kinematics
+from motion_avatar_addon.core.errors import MotionAvatarError
+from motion_avatar_addon.core.rotations import about_z, from_rotvec, rotate
+from motion_avatar_addon.core.skeleton import SIDES
+from motion_avatar_addon.motion.features import FPS, HUMAN
+from motion_avatar_addon.retarget.mapping import map_bones
+from motion_avatar_addon.retarget.retargeter import retarget
+from motion_avatar_addon.retarget.transfer import transfer
+
+STANDARD = HUMAN.skeleton
+NO_MESH = np.empty((0, 3))
+
+
+def reposed(seed, scale=1.0):
+    """The standard skeleton in an A-pose with bent elbows, and with other proportions."""
+    random = np.random.default_rng(seed)
+    rotations = np.tile(np.eye(3), (1, len(STANDARD.names), 1, 1))
+    for side, sign in zip(SIDES, (1, -1), strict=True):
+        for name, turn in (
+            ("ForeArm", (0, 0, -0.4)),
+            ("Arm", (0, random.uniform(0, 1), 0)),
+            ("UpLeg", (0, -0.1, 0)),
+        ):
+            limb = STANDARD.below(side + name)
+            rotations[0, limb] = from_rotvec(sign * np.array(turn, float)) @ rotations[0, limb]
+    heads = forward_kinematics(STANDARD, rotations, {})[0]
+    stretch = scale * random.uniform(0.7, 1.3, 3)
+    tails = heads + rotate(rotations[0], STANDARD.tails - STANDARD.heads)
+    return replace(STANDARD, heads=heads * stretch, tails=tails * stretch)
+
+
+def sliding_walk(frames=100):
+    """Legs that swing like pendulums under hips that travel too fast for them and too low."""
+    phase = np.arange(frames) * 2 * np.pi / 22
+    rotations = np.tile(np.eye(3), (frames, len(STANDARD.names), 1, 1))
+    contacts = np.zeros((frames, 2, 2))
+    for foot, (side, own) in enumerate(zip(SIDES, (phase, phase + np.pi), strict=True)):
+        thigh = 0.35 * np.sin(own) - 0.1
+        for name, angle in (("UpLeg", thigh), ("Leg", thigh + 0.2 + 0.7 * (-np.cos(own)).clip(0) ** 2)):
+            rotations[:, STANDARD.index(side + name)] = from_rotvec(angle[:, None] * (1, 0, 0))
+        contacts[:, foot] = (np.cos(own) > -0.15)[:, None]
+    return HUMAN.pose(rotations, np.arange(frames)[:, None] * (0, -1.3 / FPS, 0) + (0, 0, 0.88), contacts)
+
+
+def skate(clip: Clip):
+    feet = clip.positions[:, HUMAN.feet, :2]
+    return np.linalg.norm(np.diff(feet, axis=0), axis=-1).min(1).mean() * clip.fps
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_limbs_point_as_the_source_does_from_any_rest_pose(wander, seed):
+    source = wander(seed)
+    moved = transfer(source, reposed(seed, scale=10.0 ** (seed % 5 - 2)))
+    for side in SIDES:
+        for start, end in (("Arm", "ForeArm"), ("ForeArm", "Hand"), ("UpLeg", "Leg"), ("Leg", "Foot")):
+            ours, theirs = (unit(clip.path(side + end) - clip.path(side + start)) for clip in (moved, source))
+            assert_allclose(ours, theirs, atol=1e-6)
+
+
+@pytest.mark.parametrize(("seed", "fps", "scale"), [(0, 24, 1), (1, 30, 0.01), (2, 60, 100), (3, 29.97, 1)])
+def test_sliding_feet_are_planted_on_the_floor(seed, fps, scale):
+    source, skeleton = sliding_walk(), reposed(seed, scale)
+    assert skate(source) > 0.15
+    clip = retarget(source, skeleton, NO_MESH, fps)
+    assert skate(clip) / scale < 0.005
+    balls = clip.positions[:, HUMAN.feet[1::2], 2] - skeleton.head("LeftToeBase")[2]
+    assert np.abs(balls.min(1)).max() / scale < 0.015
+    assert -clip.path("Root")[-1, 1] / scale > 3
+    knee_steps = np.linalg.norm(np.diff(clip.path("LeftLeg"), 2, axis=0), axis=1) * fps**2
+    assert knee_steps.max() / scale < 120
+
+
+def test_motion_starts_where_the_rig_stands_and_goes_where_it_faces():
+    turn, place = about_z(np.array(2.0)), np.array([3.0, -4, 1])
+    skeleton = replace(STANDARD, heads=STANDARD.heads @ turn.T + place, tails=STANDARD.tails @ turn.T + place)
+    clip, plain = (retarget(sliding_walk(), rig, NO_MESH, 24) for rig in (skeleton, STANDARD))
+    assert_allclose(clip.positions, plain.positions @ turn.T + place, atol=1e-6)
+    assert_allclose(clip.path("Root")[0], place, atol=1e-6)
+    later = retarget(sliding_walk(), skeleton, NO_MESH, 24, pose=clip.cut(-1, len(clip)))
+    assert_allclose(later.path("Root")[0], clip.path("Root")[-1], atol=1e-6)
+
+
+def test_in_place_keeps_the_steps_and_drops_the_travel():
+    moving, still = (retarget(sliding_walk(), STANDARD, NO_MESH, 24, in_place=flag) for flag in (False, True))
+    assert_allclose(still.path("Root"), 0, atol=1e-9)
+    assert_allclose(still.rotations, moving.rotations)
+
+
+def test_hanging_arms_clear_a_wide_body():
+    clip = sliding_walk(20)
+    rotations = clip.rotations.copy()
+    for side, sign in zip(SIDES, (1, -1), strict=True):
+        rotations[:, STANDARD.below(side + "Arm")] = from_rotvec(np.array([0, sign * np.pi / 2, 0]))
+    angle, height = np.meshgrid(np.linspace(0, 2 * np.pi, 60), np.linspace(0, 1.1, 60))
+    barrel = np.stack([0.28 * np.cos(angle), 0.25 * np.sin(angle), height], -1).reshape(-1, 3)
+    moved = retarget(HUMAN.pose(rotations, clip.path("Hips"), clip.contacts), STANDARD, barrel, 20)
+    assert ((moved.path("LeftHand") - moved.path("Hips"))[:, 0] > 0.28).all()
+
+
+def test_bones_are_mapped_through_a_prefix_and_a_missing_one_is_named():
+    prefixed = replace(STANDARD, names=tuple(f"mixamorig1:{name}" for name in STANDARD.names))
+    assert map_bones(prefixed) == {name: bone for bone, name in enumerate(STANDARD.names)}
+    with pytest.raises(MotionAvatarError, match="LeftHand"):
+        map_bones(replace(STANDARD, names=tuple(name.replace("LeftHand", "Claw") for name in STANDARD.names)))
