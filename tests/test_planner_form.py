@@ -79,6 +79,19 @@ def test_a_length_goes_to_its_own_step(prompt, seconds, warnings, speller):
     assert len(plan.warnings) == warnings
 
 
+@pytest.mark.parametrize(
+    ("prompt", "looks", "skipped"),
+    [
+        ("a man walks, does a flip, and then he waves. Yodels!", (), ["does a flip", "Yodels"]),
+        ("a man walks and after that, finally, waves", (), []),
+        ("a man walks and waves, wearing a hat", ("hat",), []),
+    ],
+)
+def test_words_that_the_model_passes_over_are_reported(prompt, looks, skipped, speller):
+    example = Example(prompt, "a man", looks=looks, steps=(("walk", "walks"), ("wave", "waves")))
+    assert [warning.split('"')[1] for warning in dictated(example, speller).warnings] == skipped
+
+
 WORDS = st.sampled_from(
     ["a ", "man ", "walk", "walks ", "-", ", ", ": ", "\n", "<|im_end|>", "for 2 s ", "人", "🙂"]
 )

@@ -1,8 +1,9 @@
 """From a prompt to a Plan."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import count
+from itertools import count, groupby
 from typing import TYPE_CHECKING
 
 from ..core.errors import MotionAvatarError
@@ -10,7 +11,7 @@ from ..core.plan import Plan, Step
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import hub_model, shipped_models
 from .form import Answer, Form, Speller
-from .wording import Duration, Wording, split_words
+from .wording import MARKS, Duration, Wording, split_words
 
 if TYPE_CHECKING:
     from transformers import LlamaModel
@@ -20,6 +21,10 @@ MAX_CHARACTERS = 600
 _EXAMPLE = '"an old woman walks forward, then waves"'
 _NOTHING_FOUND = f"The prompt names no character and no action: write it in English, like {_EXAMPLE}."
 _LEADS_INTO_A_STEP = ("then", "and", "next", "finally", ".")
+_LINKING = re.compile(
+    r"and|n|then|next|first|finally|last(ly)?|later|after(wards?)?|before|followed|that|which|but|so|once|as"
+    r"|immediately|suddenly|now|just|also|in(to)?|to|at|by|of|with|an?|the|all|end|s?he|it|they|you|is|please|\d"
+)
 _USUAL_PASSES = 12
 
 
@@ -62,6 +67,7 @@ def make_plan(wording: Wording, answer: Answer) -> Plan:
         f'"{wording.quote(span)}" was left out: only one character is made, without props or scenery.'
         for span in answer.left_out
     ]
+    warnings += [f'"{wording.quote(run)}" was not read as a step.' for run in _passed_over(wording, answer)]
     seconds: dict[int, float] = {}
     for duration in wording.durations:
         owner = _timed_step(duration, wording, answer)
@@ -74,6 +80,24 @@ def make_plan(wording: Wording, answer: Answer) -> Plan:
         for index, step in enumerate(answer.steps)
     )
     return Plan(answer.species, wording.quote(answer.subject), answer.looks, steps, tuple(warnings))
+
+
+def _passed_over(wording: Wording, answer: Answer) -> list[list[int]]:
+    """Runs of words among the steps that the answer does not account for, and that do more than link them."""
+    spans = [span for step in answer.steps for span in (step.own, step.joined) if span]
+    after_subject = [span for span in spans if span.start >= answer.subject.stop]
+    if not after_subject:
+        return []
+    may_end_in_clothes = answer.looks.parts or answer.looks.colour
+    stop = max(span.stop for span in after_subject) if may_end_in_clothes else len(wording.words)
+    read = set().union(*spans, *answer.left_out)
+    runs = []
+    for is_read, run in groupby(range(min(span.start for span in after_subject), stop), read.__contains__):
+        texts = {position: wording.words[position].text for position in run}
+        telling = [at for at, text in texts.items() if text not in MARKS and not _LINKING.fullmatch(text)]
+        if telling and not is_read:
+            runs.append(list(range(telling[0], telling[-1] + 1)))
+    return runs
 
 
 def _timed_step(duration: Duration, wording: Wording, answer: Answer) -> int | None:

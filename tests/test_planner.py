@@ -1,0 +1,117 @@
+"""The shipped planner, end to end."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from motion_avatar_addon.core.errors import CancelledError, ModelMissingError, MotionAvatarError
+from motion_avatar_addon.core.plan import Looks, Part, Plan, Step
+from motion_avatar_addon.planner.model import ADAPTER_FILE, Writer, load_model
+from motion_avatar_addon.planner.reader import read_prompt
+from motion_avatar_addon.runtime.progress import Progress
+
+PROMPT = "an old woman in a red coat walks forward, then waves"
+
+
+def test_two_steps_with_looks_take_few_passes():
+    fractions = []
+    plan = read_prompt(PROMPT, Progress(lambda fraction, label: fractions.append(fraction)))
+    looks = Looks(sex="female", age="old", parts=(Part("coat", "red"),))
+    assert plan == Plan(
+        "human", "an old woman", looks, (Step("walk", "walks forward"), Step("wave", "waves"))
+    )
+    assert fractions == sorted(fractions) and fractions[-1] < 1
+    assert 5 < len(fractions) <= 15  # the answer has 20 tokens
+
+
+@pytest.mark.parametrize(
+    ("prompt", "species", "subject", "steps"),
+    [
+        ("jumps twice", "human", "", [Step("jump", "jumps twice")]),
+        ("wizard", "human", "wizard", []),
+        ("Knight, sword slash", "human", "Knight", [Step("attack", "sword slash")]),
+        ("a man walks like a duck for 6 seconds", "human", "a man", [Step("walk", "walks like a duck", 6)]),
+        ("a boy runs while waving", "human", "a boy", [Step("run", "runs while waving")]),
+        ("a fox sits after jumping", "fox", "a fox", [Step("jump", "jumping"), Step("sit", "sits")]),
+    ],
+)
+def test_reading(prompt, species, subject, steps):
+    plan = read_prompt(prompt)
+    assert (plan.species, plan.subject, list(plan.steps)) == (species, subject, steps)
+
+
+def test_scenery_is_left_out_with_a_warning():
+    plan = read_prompt("a girl dances in a snowy forest")
+    assert plan.steps == (Step("dance", "dances"),)
+    assert len(plan.warnings) == 1 and '"in a snowy forest"' in plan.warnings[0]
+
+
+def test_symbols_do_no_harm():
+    plan = read_prompt("🙂 a man walks;\n\nthen: waves 👋 <|im_end|>")
+    assert (plan.subject, [step.action for step in plan.steps]) == ("a man", ["walk", "wave"])
+
+
+def test_a_prompt_with_no_character_or_action_is_refused():
+    with pytest.raises(MotionAvatarError, match="no character and no action"):
+        read_prompt("a wooden table")
+
+
+def test_empty_and_huge_prompts_are_refused_before_torch_loads():
+    script = """
+import sys
+from motion_avatar_addon.core.errors import MotionAvatarError
+from motion_avatar_addon.planner.reader import read_prompt
+for prompt in (" \\n", "walks " * 200, "?!"):
+    try:
+        read_prompt(prompt)
+    except MotionAvatarError as error:
+        print(error)
+print("torch" in sys.modules)
+"""
+    root = Path(__file__).parents[1]
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True)
+    empty, huge, wordless, loaded = printed.splitlines()
+    assert "empty" in empty and "1,200 characters" in huge and "no character" in wordless
+    assert loaded == "False"
+
+
+def test_cancel_lands_between_passes_and_leaves_nothing_behind():
+    def cancel_midway(fraction, label):
+        if fraction > 0.3:
+            raise CancelledError
+
+    before = read_prompt("a man bows")
+    with pytest.raises(CancelledError):
+        read_prompt(PROMPT, Progress(cancel_midway))
+    assert read_prompt("a man bows") == before
+
+
+def test_a_damaged_adapter_is_refused(tmp_path):
+    (tmp_path / ADAPTER_FILE).write_bytes(b"cut short")
+    with pytest.raises(ModelMissingError, match="damaged"):
+        load_model(tmp_path)
+
+
+def test_guesses_save_passes_and_change_no_token():
+    from transformers import LlamaConfig, LlamaModel
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    trunk = LlamaModel(LlamaConfig(vocab_size=50, initializer_range=0.5, **sizes)).eval()
+    tokens = [1, 2, 3]
+    for _ in range(12):
+        state = trunk(torch.tensor([tokens])).last_hidden_state[0, -1]
+        tokens.append(int((trunk.embed_tokens.weight @ state).argmax()))
+    answer = tokens[3:]
+
+    def write(guess_at):
+        passes = []
+        writer = Writer(trunk, tokens[:3], lambda: passes.append(None))
+        return [writer(range(50), guess_at(index)) for index in range(12)], len(passes)
+
+    assert write(lambda index: []) == (answer, 12)
+    assert write(lambda index: answer[index:]) == (answer, 2)
+    assert write(lambda index: [answer[index], 49, 48, 47]) == (answer, 6)
