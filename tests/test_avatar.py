@@ -169,7 +169,7 @@ def test_a_cancelled_set_up_leaves_nothing(tmp_path, monkeypatch):
 def test_an_unwritable_folder_is_refused(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("MOTION_AVATAR_HOME", str(tmp_path / "file" / "data"))
-    with pytest.raises(MotionAvatarError, match="cannot be saved"):
+    with pytest.raises(MotionAvatarError, match="Cannot write"):
         assets.prepare()
 
 

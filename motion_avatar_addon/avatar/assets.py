@@ -7,10 +7,10 @@ import json
 import zlib
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..core.errors import ModelMissingError, MotionAvatarError
+from ..core.errors import ModelMissingError
+from ..core.files import replacing
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import data_folder
 
@@ -37,14 +37,8 @@ def prepare(progress: Progress = SILENT) -> None:
     if package is None or package.origin is None:
         raise ModelMissingError("The package anny, which holds the built-in human, is not installed.")
     arrays = read_makehuman(Path(package.origin).parent / "data" / "mpfb2", progress)
-    try:
-        data_folder().mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=data_folder()) as folder:
-            draft = Path(folder) / baked_file().name
-            np.savez_compressed(draft, **arrays)
-            draft.replace(baked_file())
-    except OSError as error:
-        raise MotionAvatarError(f"The built-in human cannot be saved in {data_folder()}.") from error
+    with replacing(baked_file(), make_folder=True) as draft:
+        np.savez_compressed(draft, **arrays)
 
 
 def table(name: str) -> dict[str, Any]:

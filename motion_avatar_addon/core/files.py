@@ -9,9 +9,11 @@ from .errors import MotionAvatarError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, make_folder: bool = False) -> Iterator[Path]:
     """Yield a scratch path with the same name, which takes the place of `path` if the block succeeds."""
     try:
+        if make_folder:
+            path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as folder:
             scratch = Path(folder) / path.name
             yield scratch

@@ -29,8 +29,10 @@ from .timing import FEWEST, TOKENS_PER_SECOND, share_tokens
 
 TAKES = 8
 PLAIN_TAKES = 2  # of those use the rule's own wording, in case the model does not know the prompt's
-PLAIN_COST = 0.3  # in the units of a rule's miss
+ROUNDS, GOOD_ENOUGH = 2, 0.6  # more takes are drawn while the best misses by more
+PLAIN_COST = 0.4  # in the units of a rule's miss
 JOIN_COST = 0.15  # for each unit of difference between the poses that a join has to bridge
+PACE_COST = 0.5  # for each m/s by which a continuation changes speed
 ROUGHNESS_COST = 0.3
 JOIN = 3  # new tokens between two steps
 CONTEXT = 4  # known tokens that lead into a continuation, and lie on each side of a join
@@ -109,7 +111,10 @@ class TokenSequence:
         """Go on from the last tokens. The very last is drawn again: clips often end by slowing down."""
         step = continuation(step)
         lead = self.ids[-CONTEXT - 1 : -1]
-        takes, _, costs = self._takes(step, torch.cat([lead, self.model.blank(max(tokens, FEWEST) + 1)]))
+        takes, features, costs = self._takes(step, torch.cat([lead, self.model.blank(max(tokens, FEWEST) + 1)]))
+        speeds = FPS * np.linalg.norm(features[..., HUMAN.columns["step"]], axis=-1)
+        before, after = (part.mean(1) for part in np.split(speeds, [len(lead) * FRAMES_PER_TOKEN], axis=1))
+        costs += PACE_COST * np.abs(after - before)
         self.ids = self.ids[:-1]
         self._append(step, takes[costs.argmin(), len(lead) :][: tokens + 1])
 
@@ -138,15 +143,15 @@ class TokenSequence:
         rule = rule_for(step)
         plain = np.arange(TAKES) < (PLAIN_TAKES if rule and rule.wordings else 0)
         text = _text(step.text, *(rule.wordings[:1] if rule else []))[plain.astype(int)]
-        takes = torch.stack(self.model.fill([ids] * TAKES, text, self.noise))
-        features = self._sketch(takes)
+        takes = ids.new_empty(0, *ids.shape)
+        for _ in range(ROUNDS):
+            takes = torch.cat([takes, torch.stack(self.model.fill([ids] * TAKES, text, self.noise))])
+            features = self._sketch(takes)
+            costs = misses(step, features) + PLAIN_COST * np.resize(plain, len(takes))
+            if costs.min() < GOOD_ENOUGH:
+                break
         roughness = self._roughness(features)
-        costs = (
-            misses(step, features)
-            + PLAIN_COST * plain
-            + ROUGHNESS_COST * (roughness / np.median(roughness)).clip(1.2)
-        )
-        return takes, features, costs
+        return takes, features, costs + ROUGHNESS_COST * (roughness / np.median(roughness) - 1.2).clip(0, 2)
 
     def _join(self, start: int, stop: int) -> None:
         """Draw the tokens of this range without text, and keep the smoothest filling that turns least."""

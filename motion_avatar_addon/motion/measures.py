@@ -71,7 +71,7 @@ def measure(features: Floats) -> dict[str, Floats]:
         "other_foot_height": ankles[1, ..., 2].max(1),
         "kick_reach": (length(ankles[0, ..., :2]) * (ankles[0, ..., 2] > 0.45)).max(1),
         "feet_ahead": -ankles[..., 1].mean(0)[:, -3:].mean(1),
-        "stance": length(ankles[0] - ankles[1]).mean(1),
+        "stance": (ankles[0] - ankles[1])[..., 0].mean(1),
         "head_tilt": np.degrees(np.arccos(head_up.clip(-1, 1))).mean(1),
         "knee_end": knees.min(0)[:, -1],
         "lean": lean.max(1),

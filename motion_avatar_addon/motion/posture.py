@@ -3,13 +3,13 @@
 import numpy as np
 
 from ..core.clip import Clip
-from ..core.rotations import from_rotvec, slerp
+from ..core.rotations import from_rotvec, inverse, slerp, to_rotvec
 from ..core.skeleton import SIDES
 from .features import HUMAN
 
-ARM_BIAS = np.radians(
-    8
-)  # CMU's T-pose holds the arms this far below level, so they read as that much too high
+ARM_BIAS = np.radians(8)  # CMU's T-pose holds the arms this far below level, so they read that much too high
+LEG_BIAS = np.radians(2)  # clothed legs are thicker than markers, and would brush
+KNEE_BIAS = np.radians(8)  # captured knees never quite straighten
 
 
 def tidy(clip: Clip) -> Clip:
@@ -17,6 +17,12 @@ def tidy(clip: Clip) -> Clip:
     skeleton, rotations = clip.skeleton, clip.rotations.copy()
     rotations[:, skeleton.index("Neck")] = slerp(clip.turn("Spine2"), clip.turn("Head"), 0.5)
     for side, sign in zip(SIDES, (1, -1), strict=True):
+        thigh, shin = (clip.turn(side + name) for name in ("UpLeg", "Leg"))
+        bend = np.linalg.norm(to_rotvec(inverse(thigh) @ shin), axis=1)
+        share = KNEE_BIAS / 2 / bend.clip(2 * KNEE_BIAS)
+        outward = from_rotvec(np.array([0, -sign * LEG_BIAS, 0]))
+        rotations[:, skeleton.index(side + "UpLeg")] = slerp(thigh, shin, share) @ outward
+        rotations[:, skeleton.index(side + "Leg")] = slerp(shin, thigh, share) @ outward
         arm = skeleton.below(side + "Arm")
         rotations[:, arm] = rotations[:, arm] @ from_rotvec(np.array([0, sign * ARM_BIAS, 0]))
     return HUMAN.pose(rotations, clip.path("Hips"), clip.contacts)

@@ -14,7 +14,9 @@ from .features import HUMAN
 from .measures import measure
 
 Ranges = dict[str, list[float | None]]  # measure: [least, most]
-PREFERENCE = 0.5  # of the weight of a range that has to hold
+UNSEEN_ACTIONS = ("fly", "glide", "take off", "slither", "sniff", "bite", "roar", "rear up", "wag tail")
+# What a miss costs. The essence counts most, or standing still would beat a turn that is a little untidy.
+ESSENCE, RANGE, PREFERENCE = 4.0, 0.5, 0.4
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Rule:
 
     action: str
     ranges: Ranges
+    essence: list[str] = field(default_factory=list)  # the measures that make it this action; by default all
     prefers: Ranges = field(default_factory=dict)  # what makes one passing sample better than another
     when: str = ""  # a step's words must match this for the rule to judge it
     wordings: list[str] = field(default_factory=list)  # captions for motion that passes
@@ -43,7 +46,7 @@ def shortfall(ranges: Ranges, measures: dict[str, Floats]) -> Floats:
     for name, bounds in ranges.items():
         for bound, sign in zip(bounds, (1, -1), strict=True):
             if bound is not None:
-                total += (sign * (bound - measures[name]) / max(abs(bound), 0.1)).clip(0, 2)
+                total += (sign * (bound - measures[name]) / max(abs(bound), 0.1)).clip(0, 1.5)
     return total
 
 
@@ -78,4 +81,8 @@ def misses(step: Step, features: Floats) -> Floats:
         return np.zeros(len(features))
     sides = set(re.findall(r"\b(left|right)\b", step.text.lower())) or {"left", "right"}
     measured = [measure(HUMAN.mirrored(features) if side == "right" else features) for side in sides]
-    return np.min([shortfall(rule.ranges, m) + PREFERENCE * shortfall(rule.prefers, m) for m in measured], 0)
+    essence = {name: rule.ranges[name] for name in rule.essence or rule.ranges}
+    costs = ((ESSENCE, essence), (RANGE, rule.ranges), (PREFERENCE, rule.prefers))
+    return np.min(
+        [sum(cost * shortfall(ranges, measures) for cost, ranges in costs) for measures in measured], 0
+    )

@@ -7,11 +7,10 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from transformers import DynamicCache, LlamaModel
-from transformers.utils.logging import set_tqdm_hook
 
 from ..core.errors import ModelMissingError
 from ..runtime.device import device, fast_dtype
-from ..runtime.store import hub_model
+from ..runtime.pretrained import load_pretrained
 
 ADAPTER_FILE = "adapter.safetensors"
 GUESS_TOKENS = 8
@@ -19,17 +18,18 @@ GUESS_TOKENS = 8
 
 def load_base() -> LlamaModel:
     """The model without its head, which is the embedding table again."""
-    set_tqdm_hook(lambda make_bar, args, options: make_bar(*args, **options | {"disable": True}))
-    return LlamaModel.from_pretrained(hub_model("planner"), dtype=fast_dtype(), use_safetensors=True)
+    return load_pretrained(LlamaModel, "planner", dtype=fast_dtype(), use_safetensors=True)
 
 
 def load_model(adapter: Path | None) -> LlamaModel:
     """The model on its device, with the adapter in the folder `adapter` merged into its weights."""
+    trunk = load_base().requires_grad_(False)
     try:
-        trunk = load_base().requires_grad_(False)
         factors = load_file(adapter / ADAPTER_FILE) if adapter else {}
     except (OSError, SafetensorError) as error:
-        raise ModelMissingError("The planner's model is incomplete or damaged: install it again.") from error
+        raise ModelMissingError(
+            "The planner's adapter is missing or damaged: install the add-on again."
+        ) from error
     for name in {key.rpartition(".")[0] for key in factors}:
         weight = trunk.get_parameter(f"{name}.weight")
         weight.copy_(

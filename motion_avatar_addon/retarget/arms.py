@@ -41,7 +41,7 @@ def fit_arms(clip: Clip, body: Body) -> Clip:
 
 
 def _swing_to_clear(points: Floats, trunk: Floats, leg_length: float) -> Floats:
-    """The angle that takes each point of a hanging arm out of the trunk. All are from the shoulder, +X out."""
+    """The angle that takes each point of a hanging arm out of the trunk. All from the shoulder, +X out."""
     cell, radius = 0.05 * leg_length, ARM_RADIUS * leg_length
     cells = 48  # a side view of the trunk, holding how far out it reaches
 

@@ -1,13 +1,13 @@
 """When each foot is planted."""
 
 import numpy as np
-from scipy.ndimage import find_objects, label
+from scipy.ndimage import find_objects, label, uniform_filter1d
 
 from ..core.arrays import Bools, Floats
 
 SHORTEST_LIFT = 0.12  # seconds
 FLIGHT_HEIGHT = 0.035  # leg lengths
-RUNNING = 2.2  # leg lengths a second
+RESTING, RUNNING = 0.2, 2.2  # leg lengths a second, of a foot and of the hips
 LONGEST_SLIDE = 0.3  # leg lengths
 
 
@@ -21,8 +21,10 @@ def planted(contacts: Floats, balls: Floats, clearances: Floats, speed: Floats, 
 
     Someone who is neither running nor in the air always has a foot down, whatever the contacts say.
     """
-    down = (contacts.max(-1) > 0.5) & (clearances < clearances.min(1, keepdims=True) + 2 * FLIGHT_HEIGHT)
-    bearing = (_slips(balls, fps) + 20 * clearances).argmin(1)
+    slips, above_lowest = _slips(balls, fps), clearances - clearances.min(1, keepdims=True)
+    resting = (uniform_filter1d(slips, round(0.3 * fps), axis=0) < RESTING) & (clearances < 2 * FLIGHT_HEIGHT)
+    down = ((contacts.max(-1) > 0.5) | resting) & (above_lowest < 2.5 * FLIGHT_HEIGHT)
+    bearing = (slips + 20 * clearances).argmin(1)
     for gap in spans(~down.any(1)):
         height = clearances[gap].min(1)
         if speed[gap].max() < RUNNING and height.max() < 2 * FLIGHT_HEIGHT:
@@ -58,4 +60,4 @@ def break_slides(down: Bools, balls: Floats, fps: float) -> Bools:
 
 
 def _slips(balls: Floats, fps: float) -> Floats:
-    return np.linalg.norm(np.gradient(balls[..., :2], axis=0), axis=-1) * fps
+    return np.linalg.norm(np.gradient(balls, axis=0), axis=-1) * fps

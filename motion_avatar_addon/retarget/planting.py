@@ -10,10 +10,10 @@ from ..core.rotations import between, from_rotvec, rotate, slerp
 from .body import Body, Leg
 from .contacts import break_slides, planted, spans
 
-STRAIGHTEST = 0.985  # of its length that planting stretches a bent leg to: the knee snaps beyond it
+STRAIGHTEST = 0.992  # of its length that planting stretches a bent leg to: the knee snaps beyond it
 DEEPEST_DIP = 0.15  # leg lengths that the hips drop to keep a foot in reach
 STEP_HEIGHT = 0.03  # leg lengths, the least for a full stride
-TOE_BEND = np.radians(55)
+TOE_BEND, HEEL_RISE = np.radians(50), np.radians(25)
 FLESH = {
     "Hips": 0.13,
     "Spine2": 0.13,
@@ -48,12 +48,10 @@ def plant_feet(clip: Clip, body: Body) -> Clip:
         )
 
     positions = clip.positions + shift[:, None]
-    dips = np.max(
-        [_out_of_reach(positions, leg, goals[:, foot]) for foot, leg in enumerate(body.legs)],
-        0,
-        where=down.T,
-        initial=0,
-    )
+    dips = np.zeros(len(clip))
+    for foot, leg in enumerate(body.legs):
+        goals[:, foot] += _raise_heel(rotations, positions, leg, body, goals[:, foot], down[:, foot], fps)
+        dips = np.maximum(dips, _out_of_reach(positions, leg, goals[:, foot]) * down[:, foot])
     positions[..., 2] -= _envelope(dips.clip(max=DEEPEST_DIP * size), fps)[:, None]
     for foot, leg in enumerate(body.legs):
         _reach(rotations, positions, leg, body, goals[:, foot])
@@ -133,7 +131,7 @@ def _between_keys(values: Floats, known: Bools) -> Floats:
 
 def _envelope(values: Floats, fps: float) -> Floats:
     """A smooth curve that is nowhere under `values`."""
-    radius = max(round(0.15 * fps), 1)
+    radius = max(round(0.12 * fps), 1)
     return gaussian_filter1d(maximum_filter1d(values, 2 * radius + 1), radius / 2, radius=radius)
 
 
@@ -144,6 +142,21 @@ def _out_of_reach(positions: Floats, leg: Leg, goal: Floats) -> Floats:
     longest = np.maximum(longest, np.linalg.norm(ankle - hip, axis=1))
     across = np.linalg.norm((goal - hip)[:, :2], axis=1)
     return (hip[:, 2] - goal[:, 2] - np.sqrt((longest**2 - across**2).clip(0))).clip(0)
+
+
+def _raise_heel(
+    rotations: Floats, positions: Floats, leg: Leg, body: Body, goal: Floats, down: Bools, fps: float
+) -> Floats:
+    """Roll a trailing foot over its ball rather than crouch to reach it. Returns how far the ankle moves."""
+    to_ball = _from_ankle(rotations, leg, body, leg.ball)
+    if leg.toe is None:
+        return to_ball * 0
+    ahead = unit(to_ball * (1, 1, 0))
+    trailing = down & (((positions[:, leg.thigh] - goal) * ahead).sum(1) > -0.15 * body.leg_length)
+    pitch = _out_of_reach(positions, leg, goal) * trailing / np.linalg.norm(to_ball, axis=1)
+    roll = from_rotvec(np.cross(UP, ahead) * _envelope(pitch.clip(max=HEEL_RISE), fps)[:, None])
+    rotations[:, leg.foot] = roll @ rotations[:, leg.foot]
+    return to_ball - rotate(roll, to_ball)
 
 
 def _reach(rotations: Floats, positions: Floats, leg: Leg, body: Body, goal: Floats) -> None:

@@ -14,6 +14,8 @@ from .mapping import map_bones
 from .planting import plant_feet
 from .transfer import transfer
 
+HIP_TWIST = np.radians(35)  # hips turned less than this belong to someone who still faces the same way
+
 
 def rest_stance(skeleton: Skeleton, vertices: Floats) -> Stance:
     """Under the hips, at the height of the lowest vertex or joint, square to the hips and shoulders."""
@@ -57,7 +59,10 @@ def _posed_stance(pose: Clip, rest: Stance) -> Stance:
     position = pose.positions[0, carrier] + rotate(
         turn[0], pose.skeleton.heads[hips] - pose.skeleton.heads[carrier]
     )
-    return Stance(np.append(position[:2], rest.position[2]), rest.heading + float(headings(turn, 1)[0]))
+    heading = float(headings(turn, 1)[0])
+    if carrier == hips and abs(heading) < HIP_TWIST:
+        heading = 0
+    return Stance(np.append(position[:2], rest.position[2]), rest.heading + heading)
 
 
 def _carry(clip: Clip, body: Body, in_place: bool) -> Clip:

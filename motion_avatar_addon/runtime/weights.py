@@ -22,8 +22,7 @@ Model = TypeVar("Model", bound=nn.Module)
 def save_weights(model: Any, path: Path) -> None:
     config = asdict(model.config) if hasattr(model, "config") else {}
     tensors = {name: value.half().cpu().contiguous() for name, value in model.state_dict().items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
+    with replacing(path, make_folder=True) as scratch:
         save_file(tensors, scratch, {"format": FORMAT, "config": json.dumps(config)})
 
 

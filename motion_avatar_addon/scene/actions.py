@@ -1,7 +1,5 @@
 """A clip as an ordinary action."""
 
-from collections.abc import Collection
-
 import bpy
 import numpy as np
 from bpy.types import Action, Object, PoseBone
@@ -17,9 +15,9 @@ LINEAR = 1  # of Keyframe.interpolation
 
 
 def write_action(
-    armature: Object, matrix: Floats, clip: Clip, keyed: Collection[int], name: str, start: int
+    armature: Object, matrix: Floats, clip: Clip, keyed: set[int], name: str, start: int
 ) -> Action:
-    """Key the bones `keyed` on every frame from `start`. `matrix` places the armature in the clip's world.
+    """Key the bones `keyed` and those above them from `start`. `matrix` places the armature in the world.
 
     The action that was playing goes to the NLA, where it still plays any frames before `start`.
     """
@@ -31,19 +29,26 @@ def write_action(
     data = armature.animation_data or armature.animation_data_create()
     data.use_tweak_mode = False
     if data.action:
-        push_down(armature).mute = data.action.frame_range[0] >= start
+        track, strip = push_down(armature)
+        track.mute = strip.frame_start + 1 >= start
+        if not track.mute:  # or bones that the new action leaves alone would go on moving
+            strip.use_sync_length, strip.action_frame_end = False, min(strip.action_frame_end, start)
     action = play_new_action(armature, name)
     data.action_blend_type, data.action_influence = "REPLACE", 1
     data.action_extrapolation = "HOLD_FORWARD" if any(not track.mute for track in data.nla_tracks) else "HOLD"
     armature.data.pose_position = "POSE"
     frames = np.arange(start, start + len(clip))
-    for index in sorted(keyed):
+    for index in (
+        bone for bone in range(len(skeleton.names)) if keyed & set(skeleton.below(skeleton.names[bone]))
+    ):
         bone = armature.pose.bones[skeleton.names[index]]
         rest = matrix @ np.array(bone.bone.matrix_local)
         basis = np.linalg.inv(moves[:, skeleton.parents[index]] @ rest) @ moves[:, index] @ rest
         channels = dict([_rotation_channel(bone, Rotation.from_matrix(basis[:, :3, :3]))])
         if np.abs(basis[:, :3, 3]).max() > 1e-4 * bone.length or any(bone.location):
             channels["location"] = basis[:, :3, 3]
+        if tuple(bone.scale) != (1, 1, 1):
+            channels["scale"] = np.ones((len(clip), 3))
         for channel, values in channels.items():
             for axis, column in enumerate(values.T):
                 _key(new_curve(action, bone.path_from_id(channel), axis, bone.name), frames, column)

@@ -20,6 +20,7 @@ from ..core.errors import ModelMissingError, MotionAvatarError
 from ..core.mesh import Mesh, Skin
 from ..core.plan import Plan, Step
 from ..core.skeleton import Skeleton
+from ..motion.rules import UNSEEN_ACTIONS
 from ..planner.reader import read_prompt
 from ..retarget.mapping import map_bones
 from ..retarget.retargeter import rest_stance, retarget
@@ -92,13 +93,15 @@ def create(request: Request) -> Work:
     def compute(progress: Progress) -> Callable[[], Outcome]:
         plan = animating.plan(progress.part(0, 0.3))
         mesh = _build(plan, request.seed, progress.part(0.3, 0.45))
-        placed = replace(mesh, vertices=mesh.vertices + cursor)
-        skeleton, skin = rig(placed, progress.part(0.45, 0.6))
-        clip = animating.clip(plan, skeleton, placed.vertices, None, progress.part(0.6, 1))
+        skeleton, skin = rig(mesh, progress.part(0.45, 0.6))
+        origin = cursor - skeleton.head("Root")
+        skeleton = replace(skeleton, heads=skeleton.heads + origin, tails=skeleton.tails + origin)
+        vertices = mesh.vertices + origin
+        clip = animating.clip(plan, skeleton, vertices, None, progress.part(0.6, 1))
 
         def write() -> Outcome:
             name = _name(plan.subject or "Person")
-            armature = _write_rig([write_mesh(mesh, name, cursor)], [skin], skeleton, placed.vertices)
+            armature = _write_rig([write_mesh(mesh, name, origin)], [skin], skeleton, vertices)
             return animating.write(armature, np.array(armature.matrix_world), plan, clip)
 
         return write
@@ -108,7 +111,12 @@ def create(request: Request) -> Work:
 
 def rig_and_animate(objects: Sequence[Object], request: Request | None) -> Work:
     """Rig the meshes unless they have a rig, and animate them if there is a request."""
-    objects = [obj for obj in objects if obj.type in ("MESH", "ARMATURE")]
+    shown = bpy.context.view_layer.objects
+    family = [
+        *objects,
+        *(child for obj in objects for child in obj.children_recursive if child.name in shown),
+    ]
+    objects = [obj for obj in dict.fromkeys(family) if obj.type in ("MESH", "ARMATURE")]
     if not objects:
         raise MotionAvatarError("Select the character's mesh or armature first.")
     armatures = {armature for obj in objects if (armature := armature_of(obj))}
@@ -141,14 +149,8 @@ def _animate(armature: Object, request: Request | None) -> Work:
     return compute
 
 
-def _rig(selected: Sequence[Object], request: Request | None) -> Work:
+def _rig(meshes: Sequence[Object], request: Request | None) -> Work:
     animating = Animating(request) if request else None
-    shown = bpy.context.view_layer.objects
-    family = [
-        *selected,
-        *(child for obj in selected for child in obj.children_recursive if child.name in shown),
-    ]
-    meshes = [obj for obj in dict.fromkeys(family) if obj.type == "MESH"]
     for obj in meshes:
         require_editable(obj)
     parts = [read_object(obj) for obj in meshes]
@@ -187,9 +189,14 @@ class Animating:
         fetch("text-encoder", self.online, progress)
         if self.request.seconds is None and any(step.seconds for step in plan.steps):
             _check_length(sum(step.seconds or SHORTEST for step in plan.steps))
+        warnings = [
+            f'The motion model has seen nobody {step.action}, so "{step.text}" is its guess.'
+            for step in plan.steps
+            if step.action in UNSEEN_ACTIONS
+        ]
         if plan.body_plan != "biped":
-            plan = replace(plan, warnings=(*plan.warnings, f"It moves as a person, not as a {plan.species}."))
-        return replace(plan, steps=plan.steps or (IDLE,))
+            warnings = [f"The character was read as {plan.species}, but it moves as a person."]
+        return replace(plan, steps=plan.steps or (IDLE,), warnings=(*plan.warnings, *warnings))
 
     def clip(
         self, plan: Plan, skeleton: Skeleton, vertices: Floats, pose: Clip | None, progress: Progress
@@ -204,7 +211,7 @@ class Animating:
 
     def write(self, armature: Object, matrix: Floats, plan: Plan, clip: Clip) -> Outcome:
         name = _name(", ".join(step.text for step in plan.steps))
-        keyed = map_bones(clip.skeleton).values()
+        keyed = set(map_bones(clip.skeleton).values())
         action = write_action(armature, matrix, clip, keyed, name, self.request.start)
         action["prompt"], action["seed"] = self.request.prompt, str(self.request.seed)
         return Outcome(armature, plan, action)
@@ -224,7 +231,9 @@ def _check_length(seconds: float) -> None:
 
 def _build(plan: Plan, seed: int, progress: Progress) -> Mesh:
     if plan.species != "human":
-        raise MotionAvatarError(f"The prompt asks for a {plan.species}, and only people can be generated.")
+        raise MotionAvatarError(
+            f"The character was read as {plan.species}, and only people can be generated."
+        )
     if not assets.ready():
         assets.prepare(progress)
     return build_human(plan, seed % 2**63, progress)

@@ -1,7 +1,7 @@
 """Everything that differs between Blender 4.2 and 5."""
 
 import bpy
-from bpy.types import Action, FCurve, Object
+from bpy.types import Action, FCurve, NlaStrip, NlaTrack, Object
 
 SLOTTED = bpy.app.version >= (4, 4)
 
@@ -22,7 +22,7 @@ def new_curve(action: Action, path: str, index: int, group: str) -> FCurve:
     return curve
 
 
-def push_down(obj: Object) -> bpy.types.NlaTrack:
+def push_down(obj: Object) -> tuple[NlaTrack, NlaStrip]:
     """Put the playing action on a new NLA track."""
     data = obj.animation_data
     track = data.nla_tracks.new()
@@ -30,4 +30,4 @@ def push_down(obj: Object) -> bpy.types.NlaTrack:
     strip = track.strips.new(data.action.name, int(data.action.frame_range[0]), data.action)
     if SLOTTED and data.action_slot:
         strip.action_slot = data.action_slot
-    return track
+    return track, strip

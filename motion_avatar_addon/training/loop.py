@@ -48,7 +48,6 @@ def fit(model: nn.Module, losses: Losses, schedule: Schedule, checkpoint: Path) 
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
         first = saved["step"]
-    checkpoint.parent.mkdir(parents=True, exist_ok=True)
     wrapped = accelerator.prepare(model.train())
     recent: dict[str, list[float]] = defaultdict(list)
     saved_at = time.monotonic()
@@ -69,7 +68,7 @@ def fit(model: nn.Module, losses: Losses, schedule: Schedule, checkpoint: Path) 
         if due and accelerator.is_main_process:
             weights = {name: value for name, value in model.state_dict().items() if name not in frozen}
             states = [optimiser.state_dict() for optimiser in optimisers]
-            with replacing(checkpoint) as scratch:
+            with replacing(checkpoint, make_folder=True) as scratch:
                 torch.save({"model": weights, "optimisers": states, "step": step + 1}, scratch)
             means = "  ".join(f"{name} {np.mean(values):.4f}" for name, values in recent.items())
             print(f"{checkpoint.stem} {step + 1}/{schedule.steps}  {means}", flush=True)

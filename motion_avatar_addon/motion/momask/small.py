@@ -21,12 +21,12 @@ SAMPLING = Sampling(guidance=4, residual_guidance=1, confidence_noise=6, expecte
 # The first residual levels hold the swing of a wave and the snap of a punch. Drawn in one pass they jitter,
 # and averaged they vanish, so they are filled in over several passes as the base level is.
 DRAWN_LEVELS = 3
-DETAIL = Sampling(iterations=6, guidance=1, temperature=0.7, confidence_noise=3)
+DETAIL = Sampling(iterations=6, guidance=2, temperature=0.7, confidence_noise=3)
 BLANK = -1
 
 
 class MaskedTransformer(nn.Module):
-    """Predicts base codes. It reads and writes through the codebook too, so like poses share what is learnt."""
+    """Predicts base codes. It also reads and writes through the codebook, so like poses learn together."""
 
     book: Tensor
 

@@ -45,8 +45,7 @@ class Corpus:
     def save(self, path: Path) -> None:
         arrays = {"features": self.features, "breaks": self.breaks, "training": self.training}
         segments = json.dumps([asdict(segment) for segment in self.segments])
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as scratch:
+        with replacing(path, make_folder=True) as scratch:
             save_file(arrays, scratch, {"format": FORMAT, "segments": segments})
 
     @staticmethod

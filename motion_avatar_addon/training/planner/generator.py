@@ -2,6 +2,7 @@
 
 from random import Random
 
+from ...core.vocabulary import ACTIONS
 from ...planner.form import TRAITS, Example
 from .characters import write_character, write_outfit
 from .draft import Draft
@@ -16,6 +17,8 @@ def make_example(seed: int) -> Example:
     draft = Draft(Random(seed))
     if draft.chance(0.025):
         return Example(draft.say("$nothing"))
+    if draft.chance(0.03):
+        return _bare_action(draft)
     draft.typo_rate = 0.25 if draft.chance(0.14) else 0.0
     [tense] = draft.random.choices(list(_TENSES), list(_TENSES.values()))
     [count] = draft.random.choices(list(_STEP_COUNTS), list(_STEP_COUNTS.values()))
@@ -27,6 +30,13 @@ def make_example(seed: int) -> Example:
     looks += [label for part, colour in draft.parts.items() for label in (colour, part) if label]
     left_out = sorted(draft.left_out, key=prompt.find)
     return Example(prompt, draft.subject, draft.species, tuple(looks), tuple(draft.steps), tuple(left_out))
+
+
+def _bare_action(draft: Draft) -> Example:
+    """A lone verb is the commonest prompt for a rig, and looks most like one that names nothing."""
+    action = draft.random.choice(ACTIONS)
+    text = inflect(action, draft.random.choice(["present", "gerund", "base"]))
+    return Example(text, steps=((action, text),))
 
 
 def _without_character(draft: Draft, tense: Tense, count: int) -> str:
