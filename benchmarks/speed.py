@@ -21,7 +21,7 @@ PROMPTS = {
     "one step": "a farmer jumps",
     "two steps": "an old woman in a red coat walks forward, then waves",
     "20 s of one step": "a ninja runs for 20 seconds",
-    "six steps": "a tall bald guard in black boots walks, turns left, crouches, stands up, kicks and then bows",
+    "six steps": "a tall guard in black boots walks, turns left, crouches, stands up, kicks and then bows",
 }
 RUNS = 5
 
@@ -38,7 +38,14 @@ def through_sidebar(prompt, seed, path):
 
 
 def through_command(prompt, seed, path):
-    command = [Path(sys.executable).with_name("motion-avatar"), "create", prompt, f"--seed={seed}", "-o", path]
+    command = [
+        Path(sys.executable).with_name("motion-avatar"),
+        "create",
+        prompt,
+        f"--seed={seed}",
+        "-o",
+        path,
+    ]
     subprocess.run(command, check=True, capture_output=True)
 
 

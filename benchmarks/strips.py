@@ -14,7 +14,7 @@ from motion_avatar_addon.scene.files import start_empty
 from motion_avatar_addon.scene.preview import render_frames
 
 ACTIONS = (
-    "idles",
+    "idle",
     "walks",
     "runs",
     "jumps",

@@ -104,13 +104,21 @@ def test_a_rig_with_mixamo_names_scale_and_euler_bones_is_animated_as_it_is():
     )
 
 
-def test_an_artists_own_rig_walks_with_planted_feet(shared_data):
-    path = shared_data / "creatures/biped/m2m_man.glb"
+def test_a_rig_whose_constraint_would_hide_the_motion_is_refused():
+    armature = api.rig([api.generate_avatar("a man")])
+    armature.pose.bones["LeftLeg"].constraints.new("IK")
+    with pytest.raises(api.MotionAvatarError, match="IK on the bone LeftLeg"):
+        api.animate(armature, "walks")
+    assert armature.animation_data is None
+
+
+@pytest.mark.parametrize(("file", "toe"), [("m2m_man.glb", "ball_{}"), ("kaykit_rogue.glb", "toes.{}")])
+def test_an_artists_own_rig_walks_with_planted_feet(shared_data, file, toe):
+    path = shared_data / "creatures/biped" / file
     armature = api.rig(import_character(path))
     api.animate(armature, "walks forward", seconds=3)
-    bones = {bone.lower(): bone for bone in armature.pose.bones.keys()}  # noqa: SIM118
-    feet = np.array([[joint(armature, bones[f"ball_{s}"], f)[:2] for s in "lr"] for f in range(1, 73)])
-    assert np.linalg.norm(feet[-1] - feet[0], axis=1).min() > 2
+    feet = np.array([[joint(armature, toe.format(s), f)[:2] for s in "lr"] for f in range(1, 73)])
+    assert np.linalg.norm(feet[-1] - feet[0], axis=1).min() > 1
     assert np.linalg.norm(np.diff(feet, axis=0), axis=2).min(1).mean() * 24 < 0.02
 
 

@@ -21,7 +21,7 @@ from .features import FPS, HUMAN
 from .momask.length import MOST_TOKENS
 from .momask.quantiser import FRAMES_PER_TOKEN
 from .momask.sampler import seeded_noise
-from .momask.small import BLANK, SAMPLING, SmallMoMask
+from .momask.small import BASE, BLANK, DETAIL, SmallMoMask
 from .posture import tidy
 from .rules import continuation, misses, rule_for
 from .text import Text, encode_text
@@ -37,6 +37,7 @@ ROUGHNESS_COST = 0.3
 JOIN = 3  # new tokens between two steps
 CONTEXT = 4  # known tokens that lead into a continuation, and lie on each side of a join
 SHORTEST_TAKE = 8
+JOINING = (replace(BASE, guidance=1, iterations=7), *[replace(DETAIL, guidance=1, iterations=4)] * 2)
 
 
 @cache
@@ -111,7 +112,9 @@ class TokenSequence:
         """Go on from the last tokens. The very last is drawn again: clips often end by slowing down."""
         step = continuation(step)
         lead = self.ids[-CONTEXT - 1 : -1]
-        takes, features, costs = self._takes(step, torch.cat([lead, self.model.blank(max(tokens, FEWEST) + 1)]))
+        takes, features, costs = self._takes(
+            step, torch.cat([lead, self.model.blank(max(tokens, FEWEST) + 1)])
+        )
         speeds = FPS * np.linalg.norm(features[..., HUMAN.columns["step"]], axis=-1)
         before, after = (part.mean(1) for part in np.split(speeds, [len(lead) * FRAMES_PER_TOKEN], axis=1))
         costs += PACE_COST * np.abs(after - before)
@@ -158,9 +161,7 @@ class TokenSequence:
         self.ids[start:stop] = BLANK
         window = self.ids[max(start - CONTEXT - 2, 0) : stop + CONTEXT + 2]
         silence = _text("")[[0] * TAKES].blanked(torch.ones(TAKES, dtype=torch.bool, device=window.device))
-        takes = torch.stack(
-            self.model.fill([window] * TAKES, silence, self.noise, replace(SAMPLING, guidance=1))
-        )
+        takes = torch.stack(self.model.fill([window] * TAKES, silence, self.noise, JOINING))
         features = self._sketch(takes)
         turning = np.abs(features[..., HUMAN.columns["turn"]].sum((1, 2)))
         roughness = self._roughness(features)

@@ -10,10 +10,11 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.plan import Step
-from .features import HUMAN
+from .features import FPS, HUMAN
 from .measures import measure
 
 Ranges = dict[str, list[float | None]]  # measure: [least, most]
+MOST_STEERING = 0.3 / FPS  # radians a frame
 UNSEEN_ACTIONS = ("fly", "glide", "take off", "slither", "sniff", "bite", "roar", "rear up", "wag tail")
 # What a miss costs. The essence counts most, or standing still would beat a turn that is a little untidy.
 ESSENCE, RANGE, PREFERENCE = 4.0, 0.5, 0.4
@@ -35,9 +36,14 @@ class Rule:
     lasts: float = 0  # the least seconds for an action that goes on; captures of runs are short
     held: str = ""  # what a step that outlasts the action goes on with; without it the action repeats
 
-    @property
-    def keeps_heading(self) -> bool:
-        return (self.ranges.get("turn_range", [None, None])[1] or 360) <= 45
+    def steer(self, turns: Floats) -> Floats:
+        """A take's radians per frame, corrected so that a turn has its angle and small turns do not add up."""
+        if self.action == "turn":
+            wanted = np.radians(np.mean(np.array(self.ranges["turn"], float)))
+            return turns * np.clip(wanted / max(abs(turns.sum()), 1e-6), 0.6, 1.6)
+        if (self.ranges.get("turn_range", [None, None])[1] or 360) <= 45:
+            return turns - turns.mean().clip(-MOST_STEERING, MOST_STEERING)
+        return turns
 
 
 def shortfall(ranges: Ranges, measures: dict[str, Floats]) -> Floats:
@@ -84,5 +90,5 @@ def misses(step: Step, features: Floats) -> Floats:
     essence = {name: rule.ranges[name] for name in rule.essence or rule.ranges}
     costs = ((ESSENCE, essence), (RANGE, rule.ranges), (PREFERENCE, rule.prefers))
     return np.min(
-        [sum(cost * shortfall(ranges, measures) for cost, ranges in costs) for measures in measured], 0
+        [np.sum([cost * shortfall(ranges, own) for cost, ranges in costs], 0) for own in measured], 0
     )

@@ -40,7 +40,7 @@ class Layer(nn.Module):
         word_k, word_v = pad(self.word_kv(words).unflatten(-1, (self.heads, -1)), (ROTATED, 0)).chunk(2, -1)
         q, k = (torch.einsum("bthd,tde->bthe", part, rotation) for part in (q, k))
         k, v = torch.cat([word_k, k], 1), torch.cat([word_v, v], 1)
-        mixed = scaled_dot_product_attention(*(part.transpose(1, 2) for part in (q, k, v)), visible)
+        mixed = scaled_dot_product_attention(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), visible)
         x = x + self.attention_out(mixed.transpose(1, 2).flatten(2))
         return x + self.feed_out(gelu(self.feed_in(self.feed_norm(x))))
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from ..core.arrays import FORWARD, Floats, unit
+from ..core.arrays import FORWARD, Floats, Ints, unit
 from ..core.clip import Clip, forward_kinematics
 from ..core.rotations import from_rotvec, inverse, rotate
 from ..core.skeleton import SIDES
@@ -45,7 +45,7 @@ def _swing_to_clear(points: Floats, trunk: Floats, leg_length: float) -> Floats:
     cell, radius = 0.05 * leg_length, ARM_RADIUS * leg_length
     cells = 48  # a side view of the trunk, holding how far out it reaches
 
-    def place(values: Floats) -> tuple[np.ndarray, ...]:
+    def place(values: Floats) -> tuple[Ints, ...]:
         return tuple((values[:, 1:] / cell + cells / 2).astype(int).clip(0, cells - 1).T)
 
     reach = np.full((cells, cells), -np.inf)

@@ -2,13 +2,18 @@
 
 import json
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from ..core.errors import MotionAvatarError
 from ..core.skeleton import SIDES, Skeleton
 
-LIMB_BONES = ("Arm", "ForeArm", "Hand", "UpLeg", "Leg", "Foot")
-REQUIRED = ("Hips", *(side + bone for side in SIDES for bone in LIMB_BONES))
+REMEDY = "use Mixamo's bone names and hierarchy, or remove the armature to have the mesh rigged anew"
+LIMBS = [
+    ("Hips", *(side + bone for bone in limb))
+    for limb in (("Arm", "ForeArm", "Hand"), ("UpLeg", "Leg", "Foot"))
+    for side in SIDES
+]
 
 
 def map_bones(skeleton: Skeleton) -> dict[str, int]:
@@ -19,10 +24,11 @@ def map_bones(skeleton: Skeleton) -> dict[str, int]:
         for convention in _conventions()
     )
     best = max(candidates, key=len)
-    if missing := [name for name in REQUIRED if name not in best]:
-        raise MotionAvatarError(
-            f"This rig has no bone that reads as {missing[0]}: name its bones as Mixamo, Unreal or Daz does."
-        )
+    for upper, lower in (pair for limb in LIMBS for pair in pairwise(limb)):
+        if missing := [name for name in (upper, lower) if name not in best]:
+            raise MotionAvatarError(f"This rig has no bone that reads as {missing[0]}: {REMEDY}.")
+        if best[lower] not in skeleton.below(skeleton.names[best[upper]]):
+            raise MotionAvatarError(f"This rig's {lower} does not hang from its {upper}: {REMEDY}.")
     return best
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from bpy.types import Action, Object, PoseBone
 from scipy.spatial.transform import Rotation
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Ints
 from ..core.clip import Clip
 from ..core.rotations import rotate
 from .versions import new_curve, play_new_action, push_down
@@ -71,7 +71,7 @@ def _rotation_channel(bone: PoseBone, turns: Rotation) -> tuple[str, Floats]:
     )
 
 
-def _key(curve: bpy.types.FCurve, frames: np.ndarray, values: Floats) -> None:
+def _key(curve: bpy.types.FCurve, frames: Ints, values: Floats) -> None:
     curve.keyframe_points.add(len(frames))
     curve.keyframe_points.foreach_set("co", np.column_stack([frames, values]).astype(np.float32).ravel())
     curve.keyframe_points.foreach_set("interpolation", np.full(len(frames), LINEAR, np.int32))

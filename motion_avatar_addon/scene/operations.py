@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from ..avatar import assets
 from ..avatar.human import build_human
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Ints
 from ..core.clip import Clip
 from ..core.errors import ModelMissingError, MotionAvatarError
 from ..core.mesh import Mesh, Skin
@@ -28,7 +28,7 @@ from ..rigging.autorig import rig
 from ..runtime.progress import Progress
 from ..runtime.store import catalog, fetch
 from .actions import write_action
-from .armatures import bind, read_rig, write_armature
+from .armatures import bind, read_rig, require_free, write_armature
 from .meshes import MeshObject, read_object, write_mesh
 from .objects import armature_of, frame_rate, require_editable, select_only
 
@@ -131,7 +131,7 @@ def _animate(armature: Object, request: Request | None) -> Work:
     found = read_rig(armature, request.start if request else None)
     if animating is None:
         return lambda progress: lambda: Outcome(found.handle.get())
-    map_bones(found.skeleton)
+    require_free(armature, (found.skeleton.names[bone] for bone in map_bones(found.skeleton).values()))
 
     def compute(progress: Progress) -> Callable[[], Outcome]:
         plan = animating.plan(progress.part(0, 0.4))
@@ -239,7 +239,7 @@ def _build(plan: Plan, seed: int, progress: Progress) -> Mesh:
     return build_human(plan, seed % 2**63, progress)
 
 
-def _shown_twins(part: MeshObject) -> np.ndarray:
+def _shown_twins(part: MeshObject) -> Ints:
     """For each of an object's own vertices, the one that stands for it after its modifiers."""
     if len(part.base) == len(part.shown.vertices):
         return np.arange(len(part.base))

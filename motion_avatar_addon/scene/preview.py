@@ -43,7 +43,7 @@ def render_preview(armature: Object, path: Path, progress: Progress) -> None:
     with replacing(path) as scratch:
         frames = np.arange(first, last + 1e-6, stride)
         pictures = render_frames(armature, frames.tolist(), SIZE, progress)
-        sample = np.concatenate(pictures[:: len(pictures) // 8 + 1])
+        sample = np.concatenate(np.array(pictures[:: len(pictures) // 8 + 1]))
         palette = Image.fromarray(sample).quantize(255, Image.Quantize.MEDIANCUT, kmeans=1)
         head, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
         head.save(
@@ -57,7 +57,7 @@ def render_frames(armature: Object, frames: list[float], size: int, progress: Pr
     stance = rest_stance(rig.skeleton, rig.vertices)
     follow = rig.skeleton.names[map_bones(rig.skeleton)["Hips"]]
     height = float(np.ptp(np.concatenate([rig.vertices, rig.skeleton.tails])[:, 2]))
-    pictures = []
+    pictures: list[Image.Image] = []
     with _studio([armature, *meshes], stance, height, size) as scene, tempfile.TemporaryDirectory() as folder:
         layer, path = scene.view_layers[0], []
         for frame in frames:

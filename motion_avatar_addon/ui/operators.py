@@ -188,6 +188,8 @@ class MOTION_AVATAR_OT_export(Operator, ExportHelper):
     bl_idname = "motion_avatar.export"
     bl_label = "Export FBX"
     filename_ext = ".fbx"
+    if TYPE_CHECKING:
+        filepath: str
 
     filter_glob: StringProperty(default="*.fbx", options={"HIDDEN"})
     preset: EnumProperty(

@@ -17,11 +17,12 @@ from .autoencoder import Autoencoder, AutoencoderConfig
 from .length import LengthEstimator
 from .sampler import Noise, Sampling, add_residuals, fill_masked
 
-SAMPLING = Sampling(guidance=4, residual_guidance=1, confidence_noise=6, expected_residuals=True)
+BASE = Sampling(guidance=4, confidence_noise=6)
 # The first residual levels hold the swing of a wave and the snap of a punch. Drawn in one pass they jitter,
 # and averaged they vanish, so they are filled in over several passes as the base level is.
 DRAWN_LEVELS = 3
 DETAIL = Sampling(iterations=6, guidance=2, temperature=0.7, confidence_noise=3)
+AVERAGED = Sampling(residual_guidance=1, expected_residuals=True)
 BLANK = -1
 
 
@@ -135,24 +136,26 @@ class SmallMoMask:
 
     @torch.no_grad()
     def fill(
-        self, rows: Sequence[Tensor], text: Text, noise: Noise, sampling: Sampling = SAMPLING
+        self,
+        rows: Sequence[Tensor],
+        text: Text,
+        noise: Noise,
+        levels: Sequence[Sampling] = (BASE, DETAIL, DETAIL),
     ) -> list[Tensor]:
         """Each row of codes [T, DRAWN_LEVELS], drawn wherever it is blank."""
         ids, valid = _padded(rows)
         with fast_products():
-            for level in range(DRAWN_LEVELS):
+            for level, sampling in enumerate(levels):
                 model = ResidualLevel(self.residual, ids[..., :level]) if level else self.masked
                 given = ids[..., level].where(ids[..., level] != BLANK, model.mask_id)
-                ids[..., level] = fill_masked(model, given, valid, text, DETAIL if level else sampling, noise)
+                ids[..., level] = fill_masked(model, given, valid, text, sampling, noise)
         return [filled[: len(row)] for filled, row in zip(ids, rows, strict=True)]
 
     @torch.no_grad()
-    def refine(
-        self, rows: Sequence[Tensor], text: Text, noise: Noise, sampling: Sampling = SAMPLING
-    ) -> list[Tensor]:
+    def refine(self, rows: Sequence[Tensor], text: Text, noise: Noise) -> list[Tensor]:
         """Latents for each row of codes, with the remaining levels added."""
         with fast_products():
-            shares = add_residuals(self.residual, *_padded(rows), text, sampling, noise)
+            shares = add_residuals(self.residual, *_padded(rows), text, AVERAGED, noise)
         latents = self.autoencoder.quantiser.blend(shares)
         return [latent[: len(row)] for latent, row in zip(latents, rows, strict=True)]
 

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist, pdist
 from ...core.arrays import Floats, Ints
 from ...motion.features import HUMAN
 from ...motion.momask.quantiser import FRAMES_PER_TOKEN
-from ...motion.momask.sampler import Sampling, seeded_noise
-from ...motion.momask.small import SAMPLING, SmallMoMask
+from ...motion.momask.sampler import seeded_noise
+from ...motion.momask.small import SmallMoMask
 from ...motion.text import Text, encode_text
 from .corpus import Corpus, Segment
 from .evaluator import Evaluator
@@ -26,11 +26,7 @@ Scores = dict[str, float]
 
 @torch.no_grad()
 def score_motion(
-    corpus: Corpus,
-    evaluator: Evaluator,
-    model: SmallMoMask,
-    split: str = "test",
-    sampling: Sampling = SAMPLING,
+    corpus: Corpus, evaluator: Evaluator, model: SmallMoMask, split: str = "test"
 ) -> dict[str, Scores]:
     """One sample for each sentence of the split, at the real length, with no ranking of samples."""
     segments, sentences = _pairs(corpus, split)
@@ -48,14 +44,14 @@ def score_motion(
 
     spaces = {
         "real": embed(real),
-        "generated": embed(_generate(model, text, lengths, sampling)),
+        "generated": embed(_generate(model, text, lengths)),
         "nearest caption": embed([_motion(corpus, known_segments[index]) for index in nearest]),
     }
     wanted = evaluator.embed_text(text[:]).cpu().numpy()
     owners = np.unique([segment.start for segment in segments], return_inverse=True)[1]
     table = {name: _scores(wanted, space, spaces["real"], owners) for name, space in spaces.items()}
     repeated = np.random.default_rng(0).choice(len(sentences), MODALITY_CAPTIONS).repeat(MODALITY_SAMPLES)
-    takes = embed(_generate(model, text[repeated], lengths[repeated], sampling))
+    takes = embed(_generate(model, text[repeated], lengths[repeated]))
     table["generated"]["multimodality"] = float(
         np.mean([pdist(t).mean() for t in np.split(takes, MODALITY_CAPTIONS)])
     )
@@ -97,11 +93,11 @@ def _motion(corpus: Corpus, segment: Segment) -> Floats:
     return corpus.features[segment.start : min(segment.stop, segment.start + MOST_FRAMES)]
 
 
-def _generate(model: SmallMoMask, text: Text, lengths: Ints, sampling: Sampling) -> list[Floats]:
+def _generate(model: SmallMoMask, text: Text, lengths: Ints) -> list[Floats]:
     """Each sample is posed on the skeleton and measured again, so that only real movement is scored."""
     noise, motions = seeded_noise(0), {}
     for rows in np.array_split(np.argsort(lengths, kind="stable"), -(-len(lengths) // 32)):
-        bases = model.fill([model.blank(length) for length in lengths[rows]], text[rows], noise, sampling)
-        for row, latents in zip(rows, model.refine(bases, text[rows], noise, sampling), strict=True):
+        bases = model.fill([model.blank(length) for length in lengths[rows]], text[rows], noise)
+        for row, latents in zip(rows, model.refine(bases, text[rows], noise), strict=True):
             motions[row] = HUMAN.encode(HUMAN.decode(model.features(latents[None])[0]))
     return [motions[row] for row in range(len(lengths))]
