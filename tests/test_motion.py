@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import label
 
 from motion_avatar_addon.core.clip import headings
 from motion_avatar_addon.core.errors import ModelMissingError
@@ -72,6 +73,11 @@ def test_a_long_walk_fills_its_time_and_keeps_going_straight():
     assert clip.seconds == pytest.approx(20)
     assert all(-travel(clip.cut(start, start + 40))[1] > 1.2 for start in range(0, 360, 40))
     assert abs(travel(clip)[0]) < 0.2 * -travel(clip)[1]
+
+
+def test_a_counted_action_is_done_that_often():
+    clip = generate_motion([Step("jump", "jumps three times")])
+    assert label(clip.positions[:, HUMAN.feet, 2].min(1) > 0.12)[1] == 3
 
 
 def test_a_long_sit_stays_seated():

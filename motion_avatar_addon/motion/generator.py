@@ -25,7 +25,7 @@ from .momask.small import BASE, BLANK, DETAIL, SmallMoMask
 from .posture import tidy
 from .rules import continuation, misses, rule_for
 from .text import Text, encode_text
-from .timing import FEWEST, TOKENS_PER_SECOND, share_tokens
+from .timing import FEWEST, TOKENS_PER_SECOND, repeats, share_tokens
 
 TAKES = 8
 PLAIN_TAKES = 2  # of those use the rule's own wording, in case the model does not know the prompt's
@@ -54,6 +54,7 @@ def generate_motion(
 ) -> Clip:
     """A clip on the standard skeleton that starts above the origin, facing -Y."""
     progress(0, "Loading the motion model")
+    steps = [single for step in steps for single in repeats(step)]
     sequence = TokenSequence(model or shipped_model(), seed)
     natural = [sequence.natural_length(step) for step in steps]
     least = [round(rule.lasts * TOKENS_PER_SECOND) if (rule := rule_for(step)) else 0 for step in steps]
@@ -132,13 +133,9 @@ class TokenSequence:
             latents.append(refined[start - first : piece.stop - first])
         features = self.model.features(torch.cat(latents)[None])[0]
         for start, piece in zip(starts, self.pieces, strict=True):
-            if (
-                rule := rule_for(piece.step)
-            ) and rule.keeps_heading:  # or small turns add up over a long walk
-                turn = features[
-                    start * FRAMES_PER_TOKEN : piece.stop * FRAMES_PER_TOKEN, HUMAN.columns["turn"]
-                ]
-                turn -= turn.mean().clip(-0.3 / FPS, 0.3 / FPS)
+            if rule := rule_for(piece.step):
+                turns = slice(start * FRAMES_PER_TOKEN, piece.stop * FRAMES_PER_TOKEN), HUMAN.columns["turn"]
+                features[turns] = rule.steer(features[turns])
         return features
 
     def _takes(self, step: Step, ids: Tensor) -> tuple[Tensor, Floats, Floats]:

@@ -37,7 +37,7 @@ class Rule:
     held: str = ""  # what a step that outlasts the action goes on with; without it the action repeats
 
     def steer(self, turns: Floats) -> Floats:
-        """A take's radians per frame, corrected so that a turn has its angle and small turns do not add up."""
+        """A take's radians a frame, corrected so that a turn has its angle and a walk does not drift."""
         if self.action == "turn":
             wanted = np.radians(np.mean(np.array(self.ranges["turn"], float)))
             return turns * np.clip(wanted / max(abs(turns.sum()), 1e-6), 0.6, 1.6)

@@ -1,5 +1,6 @@
-"""How many tokens each step of a plan gets."""
+"""How often each step of a plan is done, and how many tokens it gets."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -10,6 +11,21 @@ from .momask.quantiser import FRAMES_PER_TOKEN
 
 TOKENS_PER_SECOND = FPS / FRAMES_PER_TOKEN
 FEWEST = 6  # tokens in a step, its join included
+COUNTED = ("jump", "kick", "punch", "bow", "spin", "throw", "cartwheel")
+COUNTS = {"twice": 2, "thrice": 3} | {
+    f"{word} times": count
+    for count, name in enumerate(("two", "three", "four", "five"), 2)
+    for word in (name, count)
+}
+
+
+def repeats(step: Step) -> list[Step]:
+    """The model cannot count, so "jumps twice" becomes two jumps."""
+    match = re.search(rf"\s*\b({'|'.join(COUNTS)})\b", step.text, re.IGNORECASE)
+    if match is None or step.action not in COUNTED:
+        return [step]
+    count = COUNTS[match[1].lower()]
+    return [Step(step.action, step.text.replace(match[0], ""), step.seconds and step.seconds / count)] * count
 
 
 def share_tokens(steps: Sequence[Step], natural: Iterable[int], seconds: float | None) -> list[int]:

@@ -49,10 +49,13 @@ class Tokens:
         runs = pairwise([0, *(np.flatnonzero(corpus.breaks) + 1)])
         self.codes = torch.cat([_tokenise(corpus, autoencoder, start, stop) for start, stop in runs], 1)
 
-    def draw(self, random: np.random.Generator, uncaptioned: float) -> list[Batch]:
+    def losses(self, groups: nn.Module, random: np.random.Generator) -> dict[str, Tensor]:
+        return groups(self.draw(random))
+
+    def draw(self, random: np.random.Generator) -> list[Batch]:
         rows = self.examples.draw(random, BATCH)
         starts, frames = self.examples.starts[rows], self.examples.frames[rows]
-        blank = random.random(BATCH) < uncaptioned
+        blank = random.random(BATCH) < UNCAPTIONED
         roaming = blank & (random.random(BATCH) < 0.5) & (len(self.anywhere) > 0)
         starts[roaming] = random.choice(self.anywhere, roaming.sum())
         frames[roaming] = random.integers(10, 21, roaming.sum()) * FRAMES_PER_TOKEN
@@ -139,26 +142,14 @@ def residual_errors(model: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
 def train_masked(tokens: Tokens, steps: int, checkpoint: Path) -> MaskedTransformer:
     torch.manual_seed(0)
     model = MaskedTransformer(TransformerConfig(), tokens.codebooks)
-    schedule = Schedule(steps, rate=1.5e-3, weight_decay=0.1, muon="layers")
-    fit(
-        Groups(model, masked_errors),
-        lambda run, random: run(tokens.draw(random, UNCAPTIONED)),
-        schedule,
-        checkpoint,
-    )
+    fit(Groups(model, masked_errors), tokens.losses, Schedule(steps, 1.5e-3, 0.1, muon="layers"), checkpoint)
     return model
 
 
 def train_residual(tokens: Tokens, steps: int, checkpoint: Path) -> ResidualTransformer:
     torch.manual_seed(0)
     model = ResidualTransformer(TransformerConfig(layers=3), tokens.codebooks)
-    schedule = Schedule(steps, rate=2e-3, weight_decay=0.05, muon="layers")
-    fit(
-        Groups(model, residual_errors),
-        lambda run, random: run(tokens.draw(random, UNCAPTIONED)),
-        schedule,
-        checkpoint,
-    )
+    fit(Groups(model, residual_errors), tokens.losses, Schedule(steps, 2e-3, 0.05, muon="layers"), checkpoint)
     return model
 
 
