@@ -23,7 +23,7 @@ from .momask.quantiser import FRAMES_PER_TOKEN
 from .momask.sampler import seeded_noise
 from .momask.small import BASE, BLANK, DETAIL, SmallMoMask
 from .posture import tidy
-from .rules import continuation, misses, rule_for
+from .rules import continuation, misses, rule_for, sides_of
 from .text import Text, encode_text
 from .timing import FEWEST, TOKENS_PER_SECOND, repeats, share_tokens
 
@@ -140,18 +140,28 @@ class TokenSequence:
 
     def _takes(self, step: Step, ids: Tensor) -> tuple[Tensor, Floats, Floats]:
         """Several fillings of `ids`, their rough features, and how poorly each does the step."""
-        rule = rule_for(step)
-        plain = np.arange(TAKES) < (PLAIN_TAKES if rule and rule.wordings else 0)
-        text = _text(step.text, *(rule.wordings[:1] if rule else []))[plain.astype(int)]
+        wordings, wording_costs = self._wordings(step)
+        text = _text(*wordings)[:]
         takes = ids.new_empty(0, *ids.shape)
         for _ in range(ROUNDS):
             takes = torch.cat([takes, torch.stack(self.model.fill([ids] * TAKES, text, self.noise))])
             features = self._sketch(takes)
-            costs = misses(step, features) + PLAIN_COST * np.resize(plain, len(takes))
+            costs = misses(step, features) + np.resize(wording_costs, len(takes))
             if costs.min() < GOOD_ENOUGH:
                 break
         roughness = self._roughness(features)
         return takes, features, costs + ROUGHNESS_COST * (roughness / np.median(roughness) - 1.2).clip(0, 2)
+
+    def _wordings(self, step: Step) -> tuple[list[str], Floats]:
+        """A wording for each take, and what it costs to prefer it to the step's own."""
+        wordings, costs = [step.text] * TAKES, np.zeros(TAKES)
+        if (rule := rule_for(step)) and rule.wordings:
+            plain = step.text.lower() in (rule.action, *rule.wordings)  # then the rule's others lose nothing
+            for take in range(TAKES - 2 if plain else PLAIN_TAKES):
+                side = str(self.random.choice(sides_of(step)))
+                wordings[take] = str(self.random.choice(rule.wordings)).replace("left", side)
+                costs[take] = 0 if plain else PLAIN_COST
+        return wordings, costs
 
     def _join(self, start: int, stop: int) -> None:
         """Draw the tokens of this range without text, and keep the smoothest filling that turns least."""

@@ -85,6 +85,9 @@ def measure(features: Floats) -> dict[str, Floats]:
         "hand_to_head": length(hands[0] - joint("Head")).min(1),
         "wave": swing.sum(1) / FPS,
         "punch": (rate(outward) * striking).max(1),
+        "punch_ahead": (-reach[0, ..., 1] * striking).max(1),
+        "kick_ahead": (-ankles[0, ..., 1] * (ankles[0, ..., 2] > 0.45)).max(1),
+        "hand_raised": np.median(reach[0, ..., 2], axis=1),
         "clap": (np.abs(rate(apart)) * (apart < 0.4)).mean(1),
         "energy": limb_speed.mean(1),
     }

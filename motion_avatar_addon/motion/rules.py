@@ -17,7 +17,7 @@ Ranges = dict[str, list[float | None]]  # measure: [least, most]
 MOST_STEERING = 0.3 / FPS  # radians a frame
 UNSEEN_ACTIONS = ("fly", "glide", "take off", "slither", "sniff", "bite", "roar", "rear up", "wag tail")
 # What a miss costs. The essence counts most, or standing still would beat a turn that is a little untidy.
-ESSENCE, RANGE, PREFERENCE = 4.0, 0.5, 0.4
+ESSENCE, RANGE, PREFERENCE = 4.0, 0.5, 0.8
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,17 @@ def rule_for(step: Step) -> Rule | None:
     )
 
 
+def sides_of(step: Step) -> list[str]:
+    """The side that its words name, or both."""
+    return sorted(set(re.findall(r"\b(left|right)\b", step.text.lower()))) or ["left", "right"]
+
+
 def misses(step: Step, features: Floats) -> Floats:
     """How far each sample [N, T, width] is from doing what the step says, on the side that it names."""
     rule = rule_for(step)
     if rule is None:
         return np.zeros(len(features))
-    sides = set(re.findall(r"\b(left|right)\b", step.text.lower())) or {"left", "right"}
-    measured = [measure(HUMAN.mirrored(features) if side == "right" else features) for side in sides]
+    measured = [measure(HUMAN.mirrored(features) if side == "right" else features) for side in sides_of(step)]
     essence = {name: rule.ranges[name] for name in rule.essence or rule.ranges}
     costs = ((ESSENCE, essence), (RANGE, rule.ranges), (PREFERENCE, rule.prefers))
     return np.min(

@@ -17,7 +17,7 @@ from .autoencoder import Autoencoder, AutoencoderConfig
 from .length import LengthEstimator
 from .sampler import Noise, Sampling, add_residuals, fill_masked
 
-BASE = Sampling(guidance=4, confidence_noise=6)
+BASE = Sampling(guidance=3, confidence_noise=6)
 # The first residual levels hold the swing of a wave and the snap of a punch. Drawn in one pass they jitter,
 # and averaged they vanish, so they are filled in over several passes as the base level is.
 DRAWN_LEVELS = 3

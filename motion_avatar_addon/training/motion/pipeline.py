@@ -12,7 +12,7 @@ from .examples import gather
 from .scoring import Scores, score_motion
 from .transformers import Tokens, train_length, train_masked, train_residual
 
-STEPS = {"autoencoder": 5000, "length": 800, "masked": 14000, "residual": 9000, "evaluator": 1500}
+STEPS = {"autoencoder": 5000, "length": 800, "masked": 15000, "residual": 9600, "evaluator": 1500}
 
 
 def load_corpus(run: Path, bvh_folder: Path | None, captions: Path | None) -> Corpus:
