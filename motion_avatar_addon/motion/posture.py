@@ -7,7 +7,7 @@ from ..core.rotations import from_rotvec, inverse, slerp, to_rotvec
 from ..core.skeleton import SIDES
 from .features import HUMAN
 
-ARM_BIAS = np.radians(8)  # CMU's T-pose holds the arms this far below level, so they read that much too high
+ARM_BIAS = np.radians(8)  # CMU's T-pose holds the arms this far below level, so hanging arms stand out
 LEG_BIAS = np.radians(2)  # clothed legs are thicker than markers, and would brush
 KNEE_BIAS = np.radians(8)  # captured knees never quite straighten
 
@@ -24,5 +24,6 @@ def tidy(clip: Clip) -> Clip:
         rotations[:, skeleton.index(side + "UpLeg")] = slerp(thigh, shin, share) @ outward
         rotations[:, skeleton.index(side + "Leg")] = slerp(shin, thigh, share) @ outward
         arm = skeleton.below(side + "Arm")
-        rotations[:, arm] = rotations[:, arm] @ from_rotvec(np.array([0, sign * ARM_BIAS, 0]))
+        hanging = (-sign * clip.turn(side + "Arm")[:, 2, 0]).clip(0)
+        rotations[:, arm] = rotations[:, arm] @ from_rotvec(hanging[:, None, None] * (0, sign * ARM_BIAS, 0))
     return HUMAN.pose(rotations, clip.path("Hips"), clip.contacts)

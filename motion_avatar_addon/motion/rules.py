@@ -81,8 +81,9 @@ def rule_for(step: Step) -> Rule | None:
 
 
 def sides_of(step: Step) -> list[str]:
-    """The side that its words name, or both."""
-    return sorted(set(re.findall(r"\b(left|right)\b", step.text.lower()))) or ["left", "right"]
+    """The side that its words name, or else the one that people would use, or both."""
+    named = sorted(set(re.findall(r"\b(left|right)\b", step.text.lower())))
+    return named or (["right"] if step.action in ("wave", "throw") else ["left", "right"])
 
 
 def misses(step: Step, features: Floats) -> Floats:
