@@ -77,7 +77,7 @@ def test_the_preview_shows_the_character_moving(character, tmp_path):
 
 @pytest.mark.parametrize("preset", ["unity", "unreal", "godot"])
 def test_another_reader_finds_the_character_in_the_fbx(character, tmp_path, preset):
-    height = max(vertex.co.z for vertex in meshes_of(character)[0].data.vertices)
+    x, y, z = joint(character, "Head", 20) - character.location
     before = snapshot()
     api.export(character, tmp_path / "Zoë's knight.fbx", preset)
     assert snapshot() == before
@@ -91,11 +91,10 @@ def test_another_reader_finds_the_character_in_the_fbx(character, tmp_path, pres
         assert file.textures[0].content.startswith(b"\x89PNG")
         assert file.textures[0].filename.endswith(".png")
         assert len(file.skin_deformers) == 1
-        [node] = [node for node in file.nodes if node.mesh]
-        matrix = node.world_transform * file.settings.unit_meters
-        points = node.mesh.vertex_positions @ matrix[:3, :3].T + matrix[:3, 3]
-    assert (points[:, 1].min(), points[:, 1].max()) == pytest.approx((0, height), abs=1e-3)
-    assert np.abs(points[:, [0, 2]].mean(0)).max() < 0.15
+        assert file.meshes[0].num_vertices == len(meshes_of(character)[0].data.vertices)
+        head = file.find_node("Head").world_transform
+        assert_allclose(head[:3, 3] * file.settings.unit_meters, (x, z, -y), atol=1e-3)
+        assert np.linalg.det(head[:3, :3]) == pytest.approx(1e6 if preset == "unreal" else 1, rel=1e-3)
 
 
 def test_the_fbx_plays_the_same_motion(character, tmp_path):

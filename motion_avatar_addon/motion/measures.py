@@ -6,7 +6,7 @@ Measures of one side are of the left; mirror the features for the right.
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from ..core.arrays import Floats
+from ..core.arrays import Bools, Floats
 from .features import FPS, HUMAN
 
 
@@ -65,6 +65,8 @@ def measure(features: Floats) -> dict[str, Floats]:
         "hips_lowest": hips.min(1),
         "hips_highest": hips.max(1),
         "flight": clearance.min(0).max(1),
+        "flights": _count_spells(clearance.min(0) > 0.06),
+        "kicks": _count_spells(ankles[..., 2].max(0) > 0.45),
         "flight_share": (clearance.min(0) > 0.03).mean(1),
         "off_ground_at_edges": clearance.max(0)[:, [0, 3, -4, -1]].max(1),
         "foot_height": ankles[0, ..., 2].max(1),
@@ -91,3 +93,7 @@ def measure(features: Floats) -> dict[str, Floats]:
         "clap": (np.abs(rate(apart)) * (apart < 0.4)).mean(1),
         "energy": limb_speed.mean(1),
     }
+
+
+def _count_spells(mask: Bools) -> Floats:
+    return (np.diff(mask.astype(int), axis=1, prepend=0) > 0).sum(1).astype(np.float32)

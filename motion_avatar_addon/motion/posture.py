@@ -10,6 +10,7 @@ from .features import HUMAN
 ARM_BIAS = np.radians(8)  # CMU's T-pose holds the arms this far below level, so hanging arms stand out
 LEG_BIAS = np.radians(2)  # clothed legs are thicker than markers, and would brush
 KNEE_BIAS = np.radians(8)  # captured knees never quite straighten
+ANKLE_RANGE = np.radians([(-50, -30, -45), (65, 30, 45)])  # lost markers turn a few captured feet over
 
 
 def tidy(clip: Clip) -> Clip:
@@ -23,6 +24,8 @@ def tidy(clip: Clip) -> Clip:
         outward = from_rotvec(np.array([0, -sign * LEG_BIAS, 0]))
         rotations[:, skeleton.index(side + "UpLeg")] = slerp(thigh, shin, share) @ outward
         rotations[:, skeleton.index(side + "Leg")] = slerp(shin, thigh, share) @ outward
+        ankle = to_rotvec(inverse(shin) @ clip.turn(side + "Foot")).clip(*ANKLE_RANGE)
+        rotations[:, skeleton.index(side + "Foot")] = shin @ from_rotvec(ankle)
         arm = skeleton.below(side + "Arm")
         hanging = (-sign * clip.turn(side + "Arm")[:, 2, 0]).clip(0)
         rotations[:, arm] = rotations[:, arm] @ from_rotvec(hanging[:, None, None] * (0, sign * ARM_BIAS, 0))

@@ -11,8 +11,8 @@ from .mapping import map_bones
 from .transfer import leg_length
 
 MOST_VERTICES = 30_000
-DOWNWARDS = unit(
-    np.array(list(product((-1, -0.3, 0, 0.3, 1), (-1, -0.5, -0.15, 0, 0.15, 0.5, 1), (-1, -0.3))))
+DIRECTIONS = unit(
+    np.array(list(product((-1, -0.3, 0, 0.3, 1), (-1, -0.5, -0.15, 0, 0.15, 0.5, 1), (-1, -0.3, 0, 0.5))))
 )
 
 
@@ -49,7 +49,7 @@ def _leg(skeleton: Skeleton, bones: dict[str, int], side: str, vertices: Floats)
     foot, toe = bones[side + "Foot"], bones.get(side + "ToeBase")
     ankle, length = skeleton.heads[foot], leg_length(skeleton)
     ball = skeleton.heads[toe] if toe is not None else ankle * (1, 1, 0) + (0, -0.15 * length, 0)
-    low = vertices[vertices[:, 2] < max(0.6 * ankle[2], 0.03 * length)]
+    low = vertices[vertices[:, 2] < max(0.9 * ankle[2], 0.03 * length)]
     near = np.linalg.norm((low - (ankle + ball) / 2)[:, :2], axis=1) < 0.12 * length + np.linalg.norm(
         ball - ankle
     )
@@ -65,7 +65,7 @@ def _leg(skeleton: Skeleton, bones: dict[str, int], side: str, vertices: Floats)
 
 
 def _outermost(points: Floats) -> Floats:
-    return points[np.unique((points @ DOWNWARDS.T).argmax(0))]
+    return points[np.unique((points @ DIRECTIONS.T).argmax(0))]
 
 
 def _trunk(skeleton: Skeleton, bones: dict[str, int], vertices: Floats) -> Floats:

@@ -20,7 +20,7 @@ from ...runtime.store import hub_model
 from ..loop import Schedule, fit
 from .generator import make_example
 
-STEPS = 1300
+STEPS = 2400
 BATCH = 12
 RANK = 16
 SCALE = 2
