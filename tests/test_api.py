@@ -28,7 +28,8 @@ def test_a_prompt_gives_a_rigged_character_at_the_cursor_that_does_it(scene):
         len(v.groups) <= 4 and sum(g.weight for g in v.groups) == pytest.approx(1) for v in mesh.data.vertices
     )
     assert mesh.active_material.node_tree.nodes.active.image.packed_file
-    assert_allclose(joint(armature, "Root", 1), (2, 3, 0.5), atol=0.002)
+    assert_allclose(armature.matrix_world, Matrix.Translation((2, 3, 0.5)), atol=1e-5)
+    assert_allclose(joint(armature, "Root", 1), (2, 3, 0.5), atol=0.02)
     end = last_frame(armature)
     assert scene.frame_end == end
     assert joint(armature, "Root", end)[1] < 1

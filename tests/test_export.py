@@ -92,7 +92,7 @@ def test_another_reader_finds_the_character_in_the_fbx(character, tmp_path, pres
         assert file.textures[0].filename.endswith(".png")
         assert len(file.skin_deformers) == 1
         assert file.meshes[0].num_vertices == len(meshes_of(character)[0].data.vertices)
-        head = file.find_node("Head").world_transform
+        head = file.find_node("Head").world_transform.T
         assert_allclose(head[:3, 3] * file.settings.unit_meters, (x, z, -y), atol=1e-3)
         assert np.linalg.det(head[:3, :3]) == pytest.approx(1e6 if preset == "unreal" else 1, rel=1e-3)
 

@@ -18,6 +18,7 @@ from ..core.plan import Step
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import shipped_models
 from .features import FPS, HUMAN
+from .measures import measure
 from .momask.length import MOST_TOKENS
 from .momask.quantiser import FRAMES_PER_TOKEN
 from .momask.sampler import seeded_noise
@@ -164,7 +165,7 @@ class TokenSequence:
         return wordings, costs
 
     def _join(self, start: int, stop: int) -> None:
-        """Draw the tokens of this range without text, and keep the smoothest filling that turns least."""
+        """Draw this range without text, and keep the smoothest filling that turns and hops least."""
         self.ids[start:stop] = BLANK
         window = self.ids[max(start - CONTEXT - 2, 0) : stop + CONTEXT + 2]
         silence = _text("")[[0] * TAKES].blanked(torch.ones(TAKES, dtype=torch.bool, device=window.device))
@@ -172,7 +173,7 @@ class TokenSequence:
         features = self._sketch(takes)
         turning = np.abs(features[..., HUMAN.columns["turn"]].sum((1, 2)))
         roughness = self._roughness(features)
-        window[:] = takes[(roughness / roughness.min() + turning).argmin()]
+        window[:] = takes[(roughness / roughness.min() + turning + measure(features)["flights"] / 2).argmin()]
 
     def _append(self, step: Step, ids: Tensor) -> None:
         self.ids = torch.cat([self.ids, ids])

@@ -14,6 +14,7 @@ from .mapping import map_bones
 from .planting import plant_feet
 from .transfer import transfer
 
+SQUARE = np.radians(1)  # a character this near an axis is meant to face along it
 HIP_TWIST = np.radians(35)  # hips turned less than this belong to someone who still faces the same way
 
 
@@ -28,7 +29,10 @@ def rest_stance(skeleton: Skeleton, vertices: Floats) -> Stance:
     ]
     lowest = vertices if len(vertices) else np.concatenate([skeleton.heads[feet], skeleton.tails[feet]])
     x, y, _ = left - right
-    return Stance(np.append(skeleton.heads[bones["Hips"], :2], lowest[:, 2].min()), float(np.arctan2(y, x)))
+    heading = float(np.arctan2(y, x))
+    square = round(heading / (np.pi / 2)) * np.pi / 2
+    heading = square if abs(heading - square) < SQUARE else heading
+    return Stance(np.append(skeleton.heads[bones["Hips"], :2], lowest[:, 2].min()), heading)
 
 
 def retarget(

@@ -94,7 +94,7 @@ def create(request: Request) -> Work:
         plan = animating.plan(progress.part(0, 0.3))
         mesh = _build(plan, request.seed, progress.part(0.3, 0.45))
         skeleton, skin = rig(mesh, progress.part(0.45, 0.6))
-        origin = cursor - skeleton.head("Root")
+        origin = cursor - rest_stance(skeleton, mesh.vertices).position
         skeleton = replace(skeleton, heads=skeleton.heads + origin, tails=skeleton.tails + origin)
         vertices = mesh.vertices + origin
         clip = animating.clip(plan, skeleton, vertices, None, progress.part(0.6, 1))

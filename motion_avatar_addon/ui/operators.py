@@ -73,10 +73,6 @@ class JobOperator(Operator):
     def begin(self, context: Context, request: "Request") -> "Work":
         raise NotImplementedError
 
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return not status.busy
-
     def execute(self, context: Context) -> set[str]:
         try:
             return self.finish(context, self._read(context)(SILENT))
@@ -122,6 +118,8 @@ class JobOperator(Operator):
         context.window_manager.event_timer_remove(self.timer)
 
     def _read(self, context: Context) -> "Work":
+        if status.busy:  # not left to poll: a button under the pointer would stay disabled after the job
+            raise MotionAvatarError("A job is already running: wait for it or cancel it.")
         _require_libraries()
         from ..scene.operations import Request
 
@@ -134,6 +132,7 @@ class JobOperator(Operator):
 
     def finish(self, context: Context, write: "Callable[[], Outcome]") -> set[str]:
         plan, settings = write().plan, context.scene.motion_avatar
+        status.error = ""
         if plan:
             settings.reading, settings.warnings = "\n".join(plan.describe()), "\n".join(plan.warnings)
         return {"FINISHED"}

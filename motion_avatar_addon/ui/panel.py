@@ -40,15 +40,15 @@ class MOTION_AVATAR_PT_main(bpy.types.Panel):
 
         buttons = layout.column()
         buttons.scale_y = 1.4
-        if status.job and status.busy:
-            buttons.progress(factor=status.job.fraction, text=status.job.label)
-            buttons.operator("motion_avatar.cancel", icon="X")
-        else:
-            buttons.operator("motion_avatar.generate", icon="OUTLINER_OB_ARMATURE")
-            buttons.operator("motion_avatar.rig_and_animate", icon="ARMATURE_DATA")
+        buttons.operator("motion_avatar.generate", icon="OUTLINER_OB_ARMATURE")
+        buttons.operator("motion_avatar.rig_and_animate", icon="ARMATURE_DATA")
         buttons.operator("motion_avatar.export", icon="EXPORT")
 
-        if status.error:
+        if status.job and status.busy:  # under the buttons, so that a late click on Cancel lands on nothing
+            buttons.separator()
+            buttons.progress(factor=status.job.fraction, text=status.job.label)
+            buttons.operator("motion_avatar.cancel", icon="X")
+        elif status.error:
             box = layout.box().column(align=True)
             box.alert = True
             _paragraph(box, status.error, width - 2, "ERROR")
