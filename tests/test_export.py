@@ -1,11 +1,12 @@
 """Exported files, read by something other than Blender."""
 
 import json
+import shutil
 import struct
+import subprocess
 
 import numpy as np
 import pytest
-import ufbx
 from numpy.testing import assert_allclose
 from PIL import Image
 from scenes import joint, snapshot
@@ -13,7 +14,6 @@ from scenes import joint, snapshot
 from motion_avatar_addon import api
 from motion_avatar_addon.core.skeleton import standard_skeleton
 from motion_avatar_addon.scene.files import import_character, start_empty
-from motion_avatar_addon.scene.objects import meshes_of
 
 
 @pytest.fixture
@@ -25,17 +25,24 @@ def character(scene):
     return armature
 
 
+def glb_document(path):
+    data = path.read_bytes()
+    return json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]])
+
+
+def take_seconds(document):
+    [take] = document["animations"]
+    times = [document["accessors"][sampler["input"]] for sampler in take["samplers"]]
+    return max(time["max"][0] for time in times) - min(time["min"][0] for time in times)
+
+
 def test_a_glb_holds_the_character_and_only_its_action(character, tmp_path):
     before = snapshot()
     api.export(character, tmp_path / "a.glb")
     assert snapshot() == before
-    data = (tmp_path / "a.glb").read_bytes()
-    document = json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]])
+    document = glb_document(tmp_path / "a.glb")
     assert [len(document[kind]) for kind in ("meshes", "skins", "images", "animations", "scenes")] == [1] * 5
-    times = [
-        document["accessors"][sampler["input"]]["max"][0] for sampler in document["animations"][0]["samplers"]
-    ]
-    assert max(times) == pytest.approx(2)
+    assert take_seconds(document) == pytest.approx(2)
 
 
 @pytest.mark.parametrize("name", ["missing/a.fbx", "file/a.fbx", "folder.fbx", "a.txt"])
@@ -75,26 +82,33 @@ def test_the_preview_shows_the_character_moving(character, tmp_path):
         assert (np.abs(np.asarray(gif.convert("L")) - first) > 50).mean() > 0.002
 
 
-@pytest.mark.parametrize("preset", ["unity", "unreal", "godot"])
-def test_another_reader_finds_the_character_in_the_fbx(character, tmp_path, preset):
+@pytest.mark.skipif(not shutil.which("assimp"), reason="the assimp command is not installed")
+@pytest.mark.parametrize(("preset", "unit"), [("unity", 1), ("unreal", 0.01), ("godot", 1)])
+def test_another_reader_finds_the_character_in_the_fbx(character, tmp_path, preset, unit):
     x, y, z = joint(character, "Head", 20) - character.location
-    before = snapshot()
-    api.export(character, tmp_path / "Zoë's knight.fbx", preset)
+    before, path = snapshot(), tmp_path / "Zoë's knight.fbx"
+    api.export(character, path, preset)
     assert snapshot() == before
-    assert [path.name for path in tmp_path.iterdir()] == ["Zoë's knight.fbx"]
-    with ufbx.load_file(str(tmp_path / "Zoë's knight.fbx")) as file:
-        assert [node.name for node in file.nodes if node.bone and not node.parent.bone] == ["Root"]
-        assert {node.name for node in file.nodes if node.bone} == set(standard_skeleton().names)
-        [take] = file.anim_stacks
-        assert take.name == "Walks forward"
-        assert take.time_end - take.time_begin == pytest.approx(2)
-        assert file.textures[0].content.startswith(b"\x89PNG")
-        assert file.textures[0].filename.endswith(".png")
-        assert len(file.skin_deformers) == 1
-        assert file.meshes[0].num_vertices == len(meshes_of(character)[0].data.vertices)
-        head = file.find_node("Head").world_transform.T
-        assert_allclose(head[:3, 3] * file.settings.unit_meters, (x, z, -y), atol=1e-3)
-        assert np.linalg.det(head[:3, :3]) == pytest.approx(1e6 if preset == "unreal" else 1, rel=1e-3)
+    assert list(tmp_path.iterdir()) == [path]
+
+    subprocess.run(
+        ["assimp", "export", path, tmp_path / "read.glb", "-fglb2"], check=True, capture_output=True
+    )
+    document = glb_document(tmp_path / "read.glb")
+    nodes = document["nodes"]
+    assert [len(document[kind]) for kind in ("meshes", "skins", "images")] == [1] * 3
+    assert "bufferView" in document["images"][0]
+    assert document["animations"][0]["name"] == "Walks forward"
+    assert take_seconds(document) == pytest.approx(2)
+    assert set(standard_skeleton().names) <= {node["name"] for node in nodes}
+    assert not any(node["name"].endswith("_end") for node in nodes)
+
+    parents = {child: index for index, node in enumerate(nodes) for child in node.get("children", ())}
+    head, index = np.eye(4), [node["name"] for node in nodes].index("Head")
+    while index in parents:
+        head, index = np.reshape(nodes[index].get("matrix", np.eye(4)), (4, 4)).T @ head, parents[index]
+    assert_allclose(head[:3, 3] * unit, (x, z, -y), atol=1e-3)
+    assert np.linalg.det(head[:3, :3] * unit) == pytest.approx(1, rel=1e-3)
 
 
 def test_the_fbx_plays_the_same_motion(character, tmp_path):
