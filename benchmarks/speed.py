@@ -58,16 +58,18 @@ def timed(route, prompt, seed, path):
 
 def main():
     motion_avatar_addon.register()
-    print("| prompt | API, warm | sidebar, warm | command line, cold |\n| --- | --- | --- | --- |")
+    lines = ["| prompt | API, warm | sidebar, warm | command line, cold |", "| --- | --- | --- | --- |"]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "a.fbx")
         timed(through_api, "a man waves", 0, path)
         for name, prompt in PROMPTS.items():
             routes = ((through_api, RUNS), (through_sidebar, RUNS), (through_command, 1))
             times = [[timed(route, prompt, seed, path) for seed in range(runs)] for route, runs in routes]
-            print(f"| {name} | " + " | ".join(f"{statistics.median(own):.1f} s" for own in times) + " |")
+            lines.append(
+                f"| {name} | " + " | ".join(f"{statistics.median(own):.1f} s" for own in times) + " |"
+            )
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"Peak memory: {peak / 1e9:.2f} GB")
+    print(*lines, f"Peak memory: {peak / 1e9:.2f} GB", sep="\n")
     motion_avatar_addon.unregister()
 
 

@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from mathutils import Matrix, Quaternion
 from numpy.testing import assert_allclose
 from PIL import Image
 from scenes import joint, snapshot
@@ -106,7 +107,10 @@ def test_another_reader_finds_the_character_in_the_fbx(character, tmp_path, pres
     parents = {child: index for index, node in enumerate(nodes) for child in node.get("children", ())}
     head, index = np.eye(4), [node["name"] for node in nodes].index("Head")
     while index in parents:
-        head, index = np.reshape(nodes[index].get("matrix", np.eye(4)), (4, 4)).T @ head, parents[index]
+        node = nodes[index]
+        turn = Quaternion(np.roll(node.get("rotation", (0, 0, 0, 1)), 1))
+        local = Matrix.LocRotScale(node.get("translation"), turn, node.get("scale"))
+        head, index = np.array(local) @ head, parents[index]
     assert_allclose(head[:3, 3] * unit, (x, z, -y), atol=1e-3)
     assert np.linalg.det(head[:3, :3] * unit) == pytest.approx(1, rel=1e-3)
 

@@ -26,7 +26,7 @@ from .objects import changed, frame_rate, meshes_of
 SIZE = 400  # pixels
 FRAME_MILLISECONDS = 80
 MOST_FRAMES = 150
-VIEW = np.array([1.35, -2.0, 0.7])  # from the character to the camera, in its heights
+VIEW = np.array([0.85, -2.25, 0.7])  # from the character to the camera, in its heights
 TILES = 128  # across the floor
 
 
@@ -145,7 +145,7 @@ def _sun(stance: Stance) -> Object:
     light = bpy.data.lights.new("Sun", "SUN")
     light.energy, light.angle = 2.0, 0
     sun = bpy.data.objects.new("Sun", light)
-    sun.rotation_euler = Vector(stance.rotation @ (-0.25, -1, 1.1)).to_track_quat("Z", "Y").to_euler()
+    sun.rotation_euler = Vector(stance.rotation @ (-0.45, -1, 1.0)).to_track_quat("Z", "Y").to_euler()
     return sun
 
 
