@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from motion_avatar_addon import api
 from motion_avatar_addon.runtime.progress import SILENT
 from motion_avatar_addon.scene.files import start_empty
-from motion_avatar_addon.scene.preview import render_frames
+from motion_avatar_addon.scene.preview import VIEW, render_frames
 
 ACTIONS = (
     "idle",
@@ -27,13 +27,16 @@ ACTIONS = (
     "turns around",
 )
 FRAMES, SIZE, WIDTH = 12, 190, 130
+SIDE_VIEW = np.array([2.2, -1.3, 0.7])
 
 
 def strip(armature, label):
     frames = np.linspace(*armature.animation_data.action.frame_range, FRAMES).tolist()
+    view = VIEW if "wave" in label else SIDE_VIEW
     margin = (SIZE - WIDTH) // 2
     pictures = [
-        np.asarray(picture)[:, margin:-margin] for picture in render_frames(armature, frames, SIZE, SILENT)
+        np.asarray(picture)[:, margin:-margin]
+        for picture in render_frames(armature, frames, SIZE, SILENT, view)
     ]
     row = Image.fromarray(np.concatenate(pictures, axis=1))
     ImageDraw.Draw(row).text((4, 2), label, "black", font_size=14)

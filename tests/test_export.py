@@ -7,10 +7,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from mathutils import Matrix, Quaternion
 from numpy.testing import assert_allclose
 from PIL import Image
 from scenes import joint, snapshot
+from scipy.spatial.transform import Rotation
 
 from motion_avatar_addon import api
 from motion_avatar_addon.core.skeleton import standard_skeleton
@@ -86,7 +86,7 @@ def test_the_preview_shows_the_character_moving(character, tmp_path):
 @pytest.mark.skipif(not shutil.which("assimp"), reason="the assimp command is not installed")
 @pytest.mark.parametrize(("preset", "unit"), [("unity", 1), ("unreal", 0.01), ("godot", 1)])
 def test_another_reader_finds_the_character_in_the_fbx(character, tmp_path, preset, unit):
-    x, y, z = joint(character, "Head", 20) - character.location
+    x, y, z = joint(character, "Head", 40) - character.location
     before, path = snapshot(), tmp_path / "Zoë's knight.fbx"
     api.export(character, path, preset)
     assert snapshot() == before
@@ -108,9 +108,12 @@ def test_another_reader_finds_the_character_in_the_fbx(character, tmp_path, pres
     head, index = np.eye(4), [node["name"] for node in nodes].index("Head")
     while index in parents:
         node = nodes[index]
-        turn = Quaternion(np.roll(node.get("rotation", (0, 0, 0, 1)), 1))
-        local = Matrix.LocRotScale(node.get("translation"), turn, node.get("scale"))
-        head, index = np.array(local) @ head, parents[index]
+        local = np.eye(4)
+        local[:3, :3] = Rotation.from_quat(node.get("rotation", (0, 0, 0, 1))).as_matrix() * node.get(
+            "scale", 1
+        )
+        local[:3, 3] = node.get("translation", 0)
+        head, index = local @ head, parents[index]
     assert_allclose(head[:3, 3] * unit, (x, z, -y), atol=1e-3)
     assert np.linalg.det(head[:3, :3] * unit) == pytest.approx(1, rel=1e-3)
 

@@ -86,6 +86,7 @@ def measure(features: Floats) -> dict[str, Floats]:
         "hand_speed": length(rate(hands[0])).max(1),
         "hand_to_head": length(hands[0] - joint("Head")).min(1),
         "wave": swing.sum(1) / FPS,
+        "wave_throughout": np.min([half.sum(1) for half in np.array_split(swing, 2, axis=1)], 0) / FPS,
         "punch": (rate(outward) * striking).max(1),
         "punch_ahead": (-reach[0, ..., 1] * striking).max(1),
         "kick_ahead": (-ankles[0, ..., 1] * (ankles[0, ..., 2] > 0.45)).max(1),

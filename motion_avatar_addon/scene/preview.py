@@ -13,6 +13,7 @@ from mathutils import Vector
 from PIL import Image
 from scipy.ndimage import gaussian_filter1d
 
+from ..core.arrays import Floats
 from ..core.errors import MotionAvatarError
 from ..core.files import replacing
 from ..core.stance import Stance
@@ -51,7 +52,9 @@ def render_preview(armature: Object, path: Path, progress: Progress) -> None:
         )
 
 
-def render_frames(armature: Object, frames: list[float], size: int, progress: Progress) -> list[Image.Image]:
+def render_frames(
+    armature: Object, frames: list[float], size: int, progress: Progress, view: Floats = VIEW
+) -> list[Image.Image]:
     """Square pictures from a camera that follows the hips over a chequered floor."""
     rig, meshes = read_rig(armature), meshes_of(armature)
     stance = rest_stance(rig.skeleton, rig.vertices)
@@ -67,7 +70,7 @@ def render_frames(armature: Object, frames: list[float], size: int, progress: Pr
         lag = 0.15 * frame_rate() / np.diff(frames).max(initial=1)
         targets = gaussian_filter1d(np.array(path), lag, axis=0, mode="nearest")
         targets[:, 2] = stance.position[2] + 0.56 * height
-        offset = stance.rotation @ VIEW * height
+        offset = stance.rotation @ view * height
         scene.camera.rotation_euler = Vector(offset).to_track_quat("Z", "Y").to_euler()
         scene.render.filepath = str(Path(folder) / "frame.bmp")
         for frame, target in zip(frames, targets, strict=True):
