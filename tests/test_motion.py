@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import label
 
 from motion_avatar_addon.core.clip import headings
-from motion_avatar_addon.core.errors import ModelMissingError
+from motion_avatar_addon.core.errors import ModelMissingError, MotionAvatarError
 from motion_avatar_addon.core.plan import Step
 from motion_avatar_addon.core.vocabulary import ACTIONS
 from motion_avatar_addon.motion.features import HUMAN
@@ -78,6 +78,14 @@ def test_a_long_walk_fills_its_time_and_keeps_going_straight():
 def test_a_counted_action_is_done_that_often():
     clip = generate_motion([Step("jump", "jumps three times")])
     assert label(clip.positions[:, HUMAN.feet, 2].min(1) > 0.12)[1] == 3
+
+
+def test_a_short_length_cuts_one_step_and_refuses_several():
+    clip = generate_motion([WALK], seconds=0.5)
+    assert clip.seconds == pytest.approx(0.5)
+    assert -travel(clip)[1] < 1.1
+    with pytest.raises(MotionAvatarError, match="3 steps do not fit in 2 seconds"):
+        generate_motion([WALK, WAVE, WALK], seconds=2)
 
 
 def test_a_long_sit_stays_seated():

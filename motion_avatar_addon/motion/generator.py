@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ..core.arrays import Floats
 from ..core.clip import Clip
+from ..core.errors import MotionAvatarError
 from ..core.plan import Step
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import shipped_models
@@ -38,6 +39,7 @@ ROUGHNESS_COST = 0.3
 JOIN = 3  # new tokens between two steps
 CONTEXT = 4  # known tokens that lead into a continuation, and lie on each side of a join
 SHORTEST_TAKE = 8
+MOST_HASTE = 1.3  # by which motion is sped up to fit its time
 JOINING = (replace(BASE, guidance=1, iterations=7), *[replace(DETAIL, guidance=1, iterations=4)] * 2)
 
 
@@ -56,10 +58,17 @@ def generate_motion(
     """A clip on the standard skeleton that starts above the origin, facing -Y."""
     progress(0, "Loading the motion model")
     steps = [single for step in steps for single in repeats(step)]
+    if seconds is None and all(step.seconds for step in steps):
+        seconds = sum(step.seconds or 0 for step in steps)
     sequence = TokenSequence(model or shipped_model(), seed)
     natural = [sequence.natural_length(step) for step in steps]
     least = [round(rule.lasts * TOKENS_PER_SECOND) if (rule := rule_for(step)) else 0 for step in steps]
     lengths = share_tokens(steps, np.maximum(natural, least) + JOIN * (np.arange(len(steps)) > 0), seconds)
+    needed = sum(lengths) / TOKENS_PER_SECOND
+    if seconds is not None and len(steps) > 1 and needed > MOST_HASTE * seconds:
+        raise MotionAvatarError(
+            f"These {len(steps)} steps do not fit in {seconds:g} seconds: allow more time."
+        )
     for step, own, stop in zip(steps, natural, np.cumsum(lengths).tolist(), strict=True):
         add = sequence.begin
         while (left := stop - len(sequence.ids)) > 0:
@@ -67,9 +76,10 @@ def generate_motion(
             add(step, left if left <= min(1.3 * own + JOIN, MOST_TOKENS - CONTEXT) else own)
             add = sequence.prolong
     clip = tidy(HUMAN.decode(sequence.decode()))
-    if seconds is None and all(step.seconds for step in steps):
-        seconds = sum(step.seconds or 0 for step in steps)
-    return clip if seconds is None else replace(clip, fps=(len(clip) - 1) / seconds)
+    if seconds is None:
+        return clip
+    clip = clip.cut(0, round(MOST_HASTE * seconds * FPS) + 1)  # only a lone step can be too long
+    return replace(clip, fps=(len(clip) - 1) / seconds)
 
 
 @dataclass(frozen=True)
