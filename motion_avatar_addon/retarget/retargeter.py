@@ -48,7 +48,7 @@ def retarget(
     It starts where the rig stands in the first frame of `pose`, or else at rest.
     """
     rest = rest_stance(skeleton, vertices)
-    body = measure_body(rest.localise_skeleton(skeleton), rest.localise(vertices))
+    body = measure_body(rest.skeleton_to_local(skeleton), rest.to_local(vertices))
     moved = plant_feet(fit_arms(transfer(clip.resample(fps), body.skeleton), body), body)
     return (rest if pose is None else _posed_stance(pose, rest)).place(
         _carry(moved, body, in_place), skeleton, rest

@@ -2,11 +2,12 @@
 
 from ..core.mesh import Mesh, Skin
 from ..core.skeleton import Skeleton
+from ..core.stance import Stance
 from ..runtime.progress import SILENT, Progress
 from .facing import find_frame
 from .humanoid import fit_humanoid
 from .skinning import bind
-from .surface import Frame, sample_surface
+from .surface import sample_surface
 from .volume import Volume, voxelise
 
 
@@ -26,7 +27,7 @@ def fit_skeleton(mesh: Mesh, progress: Progress = SILENT) -> Skeleton:
     return frame.skeleton_to_world(skeleton)
 
 
-def _fit(mesh: Mesh, progress: Progress) -> tuple[Frame, Volume, Skeleton]:
+def _fit(mesh: Mesh, progress: Progress) -> tuple[Stance, Volume, Skeleton]:
     progress(0, "Finding the facing")
     points = sample_surface(mesh)
     frame = find_frame(points, mesh.vertices)

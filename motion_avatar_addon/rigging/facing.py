@@ -7,8 +7,8 @@ from scipy.spatial import cKDTree
 
 from ..core.arrays import UP, Floats, unit
 from ..core.errors import MotionAvatarError
+from ..core.stance import Stance
 from .legs import find_footprint
-from .surface import Frame
 
 WIDEST = 4  # heights
 HEADINGS = np.radians(np.arange(0, 180, 6))
@@ -16,17 +16,17 @@ SHIFTS = np.linspace(-0.06, 0.06, 11)  # of the height: how far a prop may pull 
 MISMATCH_CAP = 0.03  # of the height: a point with no twin this near is a prop, and costs no more
 
 
-def find_frame(points: Floats, vertices: Floats) -> Frame:
+def find_frame(points: Floats, vertices: Floats) -> Stance:
     """The character's own axes, from its surface samples and its vertices."""
     ground, top = points[:, 2].min(), points[:, 2].max()
     if np.ptp(points[::20, :2], axis=0).max() > WIDEST * (top - ground):
         raise MotionAvatarError("The mesh is too low and wide to be a humanoid that stands upright along Z.")
     underfoot = vertices[:, 2] > ground - 0.01 * (top - ground)  # samples just miss the lowest vertex
     ground = vertices[underfoot, 2].min()
-    rough = Frame(np.array([*np.median(points[::20, :2], axis=0), ground]), 0.0, float(top - ground))
+    rough = Stance(np.array([*np.median(points[::20, :2], axis=0), ground]), 0.0, float(top - ground))
 
     normal, offset = _mirror_plane(rough.to_local(points[::8]))
-    frame = Frame(rough.to_world(normal * offset), float(np.arctan2(normal[1], normal[0])), rough.height)
+    frame = Stance(rough.to_world(normal * offset), float(np.arctan2(normal[1], normal[0])), rough.scale)
     if _forwardness(frame.to_local(points[::2]), frame.to_local(vertices)) < 0:
         return replace(frame, heading=frame.heading + np.pi)
     return frame

@@ -7,10 +7,11 @@ from scipy.sparse import csgraph
 from ..core.arrays import Bools, Floats, Ints
 from ..core.mesh import Mesh, Skin
 from ..core.skeleton import Skeleton, opposite
+from ..core.stance import Stance
 from ..runtime.progress import SILENT, Progress
 from .fabric import loose_parts, relax, weld
 from .skirts import drape, find_skirt
-from .surface import Frame, sample_surface
+from .surface import sample_surface
 from .territory import Territory, divide, roles_of
 from .volume import FACE_STEPS, Volume, voxelise
 
@@ -29,7 +30,7 @@ def skin(mesh: Mesh, skeleton: Skeleton, progress: Progress = SILENT) -> Skin:
     points = sample_surface(mesh)
     backwards = skeleton.tails[0] - skeleton.heads[0]
     heading = float(np.arctan2(-backwards[0], backwards[1]))
-    frame = Frame(np.append(skeleton.heads[0, :2], points[:, 2].min()), heading, float(np.ptp(points[:, 2])))
+    frame = Stance(np.append(skeleton.heads[0, :2], points[:, 2].min()), heading, float(np.ptp(points[:, 2])))
     local = Mesh(frame.to_local(mesh.vertices), mesh.faces)
     volume = voxelise(frame.to_local(points))
     return bind(local, frame.skeleton_to_local(skeleton), volume, progress.part(0.2, 1))

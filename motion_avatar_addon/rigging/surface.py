@@ -1,44 +1,15 @@
 """An even cloud of points on a mesh, which is the same however the mesh is cut, wound or divided."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Bools, Floats
 from ..core.errors import MotionAvatarError
 from ..core.mesh import Mesh
-from ..core.rotations import about_z
-from ..core.skeleton import Skeleton
 
 SAMPLE_COUNT = 180_000
 SPECK_SHARE = 0.004  # of the area: anything smaller that floats apart is not part of the body
 PLASTIC_STEPS = np.array([0.7548776662466927, 0.5698402909980532])  # a sequence that fills a square evenly
-
-
-@dataclass(frozen=True)
-class Frame:
-    """A character's own axes: the origin on the ground below it, its left +X, its back +Y, its height 1."""
-
-    origin: Floats
-    heading: float
-    height: float
-
-    @property
-    def axes(self) -> Floats:
-        return about_z(np.array(self.heading))
-
-    def to_local(self, points: Floats) -> Floats:
-        return (points - self.origin) @ (self.axes / self.height)
-
-    def to_world(self, points: Floats) -> Floats:
-        return points @ (self.axes.T * self.height) + self.origin
-
-    def skeleton_to_local(self, skeleton: Skeleton) -> Skeleton:
-        return replace(skeleton, heads=self.to_local(skeleton.heads), tails=self.to_local(skeleton.tails))
-
-    def skeleton_to_world(self, skeleton: Skeleton) -> Skeleton:
-        return replace(skeleton, heads=self.to_world(skeleton.heads), tails=self.to_world(skeleton.tails))
 
 
 def sample_surface(mesh: Mesh) -> Floats:

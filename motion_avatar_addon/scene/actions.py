@@ -38,9 +38,7 @@ def write_action(
     data.action_extrapolation = "HOLD_FORWARD" if any(not track.mute for track in data.nla_tracks) else "HOLD"
     armature.data.pose_position = "POSE"
     frames = np.arange(start, start + len(clip))
-    for index in (
-        bone for bone in range(len(skeleton.names)) if keyed & set(skeleton.below(skeleton.names[bone]))
-    ):
+    for index in _with_ancestors(keyed, skeleton.parents):
         bone = armature.pose.bones[skeleton.names[index]]
         rest = matrix @ np.array(bone.bone.matrix_local)
         basis = np.linalg.inv(moves[:, skeleton.parents[index]] @ rest) @ moves[:, index] @ rest
@@ -54,6 +52,14 @@ def write_action(
                 _key(new_curve(action, bone.path_from_id(channel), axis, bone.name), frames, column)
     _show(start, int(frames[-1]))
     return action
+
+
+def _with_ancestors(bones: set[int], parents: tuple[int, ...]) -> list[int]:
+    found = set(bones)
+    for bone in reversed(range(len(parents))):
+        if bone in found:
+            found.add(parents[bone])
+    return sorted(found - {-1})
 
 
 def _rotation_channel(bone: PoseBone, turns: Rotation) -> tuple[str, Floats]:

@@ -70,7 +70,7 @@ def require_free(armature: Object, bones: Iterable[str]) -> None:
 
 def write_armature(skeleton: Skeleton, stance: Stance, name: str, body_plan: str) -> Object:
     """The object takes the stance, so that in its own space the character faces -Y from the origin."""
-    local = stance.localise_skeleton(skeleton)
+    local = stance.skeleton_to_local(skeleton)
     armature = link(bpy.data.objects.new(name, bpy.data.armatures.new(name)))
     armature.matrix_world = Matrix(stance.matrix.tolist())
     armature.show_in_front = True

@@ -20,6 +20,7 @@ from ..core.errors import ModelMissingError, MotionAvatarError
 from ..core.mesh import Mesh, Skin
 from ..core.plan import Plan, Step
 from ..core.skeleton import Skeleton
+from ..core.stance import Stance
 from ..motion.rules import UNSEEN_ACTIONS
 from ..planner.reader import read_prompt
 from ..retarget.mapping import map_bones
@@ -95,8 +96,7 @@ def create(request: Request) -> Work:
         mesh = _build(plan, request.seed, progress.part(0.3, 0.45))
         skeleton, skin = rig(mesh, progress.part(0.45, 0.6))
         origin = cursor - rest_stance(skeleton, mesh.vertices).position
-        skeleton = replace(skeleton, heads=skeleton.heads + origin, tails=skeleton.tails + origin)
-        vertices = mesh.vertices + origin
+        skeleton, vertices = Stance(origin, 0).skeleton_to_world(skeleton), mesh.vertices + origin
         clip = animating.clip(plan, skeleton, vertices, None, progress.part(0.6, 1))
 
         def write() -> Outcome:
@@ -201,9 +201,8 @@ class Animating:
     def clip(
         self, plan: Plan, skeleton: Skeleton, vertices: Floats, pose: Clip | None, progress: Progress
     ) -> Clip:
-        from ..motion.generator import (
-            generate_motion,
-        )  # it loads torch, which the main thread must not wait for
+        # It loads torch, which the main thread must not wait for.
+        from ..motion.generator import generate_motion
 
         motion = generate_motion(plan.steps, self.request.seconds, self.request.seed, progress.part(0, 0.9))
         progress(0.9, "Planting the feet")

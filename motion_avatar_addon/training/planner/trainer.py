@@ -75,8 +75,7 @@ def train_planner(run: Path, out: Path, steps: int = STEPS) -> None:
         for name, weight in trunk.state_dict().items()
         if "lora_" in name
     }
-    out.mkdir(parents=True, exist_ok=True)
-    with replacing(out / ADAPTER_FILE) as scratch:
+    with replacing(out / ADAPTER_FILE, make_folder=True) as scratch:
         save_file(adapter, scratch)
 
 
