@@ -22,7 +22,7 @@ class Clip:
     fps: float
     rotations: Floats  # [T, J, 3, 3], identity at rest
     positions: Floats  # [T, J, 3], each bone's head
-    contacts: Floats | None = None  # [T, feet, 2], from 0 to 1: the heel and the ball are on the ground
+    contacts: Floats | None = None  # [T, legs, 2], from 0 to 1: the heel and the ball are on the ground
 
     def __len__(self) -> int:
         return len(self.rotations)

@@ -8,6 +8,7 @@ _TABLE = json.loads(Path(__file__).with_name("vocabulary.json").read_text(encodi
 BODY_PLAN_OF: dict[str, str] = {
     species: body_plan for body_plan, members in _TABLE["species_by_body_plan"].items() for species in members
 }
+METRES: dict[str, float] = _TABLE["metres"]  # an adult's length or its height, whichever is more
 ACTIONS: tuple[str, ...] = tuple(_TABLE["actions"])
 SEXES: tuple[str, ...] = tuple(_TABLE["sexes"])
 AGES: tuple[str, ...] = tuple(_TABLE["ages"])
