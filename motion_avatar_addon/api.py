@@ -11,13 +11,13 @@ from .core.errors import CancelledError, ModelMissingError, MotionAvatarError
 from .core.plan import Plan
 from .retarget.mapping import map_bones
 from .runtime.progress import SILENT, Progress
-from .scene import operations
+from .scene import generating, operations, work
 from .scene.armatures import BODY_PLAN, read_rig
 from .scene.files import export_character
 from .scene.objects import armature_of
-from .scene.operations import Request
 from .scene.preview import render_preview
 from .scene.shutdown import release_bpy_at_exit
+from .scene.work import Request
 
 __all__ = [
     "CancelledError",
@@ -45,14 +45,14 @@ def set_up(progress: Progress = SILENT) -> None:
 
 
 def plan(prompt: str, progress: Progress = SILENT) -> Plan:
-    return operations.read_plan(prompt)(progress)
+    return work.read_plan(prompt)(progress)
 
 
 def generate_avatar(prompt: str, image: object = None, seed: int = 0, progress: Progress = SILENT) -> Object:
     """An unrigged mesh at the 3D cursor."""
     if image is not None:
         raise MotionAvatarError("A character cannot be made from a picture yet: describe it in the prompt.")
-    return operations.generate_avatar(Request(prompt, seed))(progress)().target
+    return generating.generate_avatar(Request(prompt, seed))(progress)().target
 
 
 def rig(meshes: Sequence[Object], body_plan: str | None = None, progress: Progress = SILENT) -> Object:

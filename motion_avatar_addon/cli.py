@@ -86,6 +86,7 @@ def _make(options: argparse.Namespace) -> None:
     from . import api
     from .scene import files, operations, preview
     from .scene.objects import set_frame_rate
+    from .scene.work import Request
 
     files.check_export(options.output, options.preset)
     check_writable(options.output)
@@ -97,7 +98,7 @@ def _make(options: argparse.Namespace) -> None:
     request = None
     if options.prompt is not None:
         set_frame_rate(options.fps)
-        request = operations.Request(options.prompt, options.seed, options.seconds, in_place=options.in_place)
+        request = Request(options.prompt, options.seed, options.seconds, in_place=options.in_place)
     if request and objects is None:
         work = operations.create(request)
     else:

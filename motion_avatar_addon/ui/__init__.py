@@ -7,9 +7,16 @@ from pathlib import Path
 import bpy
 
 from ..runtime.store import HOME_VARIABLE
-from . import operators, panel, settings
+from . import avatar, operators, panel, retarget, rigging, settings
 
-CLASSES = (settings.Settings, *operators.CLASSES, panel.MOTION_AVATAR_PT_main)
+CLASSES = (
+    panel.MOTION_AVATAR_PT_main,
+    *operators.CLASSES,
+    *avatar.CLASSES,
+    *rigging.CLASSES,
+    *retarget.CLASSES,
+    settings.Settings,
+)
 ADDON = __name__.rpartition(".")[0]
 
 

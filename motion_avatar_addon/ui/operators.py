@@ -18,7 +18,7 @@ from ..runtime.progress import SILENT
 from ..scene.objects import armature_of
 
 if TYPE_CHECKING:
-    from ..scene.operations import Outcome, Request, Work
+    from ..scene.work import Outcome, Request, Work
 
 LIBRARIES = ("scipy", "PIL", "torch", "transformers")
 
@@ -121,7 +121,7 @@ class JobOperator(Operator):
         if status.busy:  # not left to poll: a button under the pointer would stay disabled after the job
             raise MotionAvatarError("A job is already running: wait for it or cancel it.")
         _require_libraries()
-        from ..scene.operations import Request
+        from ..scene.work import Request
 
         status.error = ""
         settings = context.scene.motion_avatar
@@ -136,37 +136,6 @@ class JobOperator(Operator):
         if plan:
             settings.reading, settings.warnings = "\n".join(plan.describe()), "\n".join(plan.warnings)
         return {"FINISHED"}
-
-
-class MOTION_AVATAR_OT_generate(JobOperator):
-    """Make a rigged, animated character from the prompt, at the 3D cursor"""
-
-    bl_idname = "motion_avatar.generate"
-    bl_label = "Generate"
-
-    def begin(self, context: Context, request: "Request") -> "Work":
-        from ..scene.operations import create
-
-        return create(request)
-
-    def finish(self, context: Context, write: "Callable[[], Outcome]") -> set[str]:
-        result = super().finish(context, write)
-        for area in context.screen.areas if context.screen else ():
-            if area.type == "VIEW_3D" and area.spaces.active.shading.color_type == "MATERIAL":
-                area.spaces.active.shading.color_type = "TEXTURE"  # or Solid view shows the character grey
-        return result
-
-
-class MOTION_AVATAR_OT_rig_and_animate(JobOperator):
-    """Rig the selected meshes and animate them from the prompt. A character that has a rig keeps it"""
-
-    bl_idname = "motion_avatar.rig_and_animate"
-    bl_label = "Rig & Animate"
-
-    def begin(self, context: Context, request: "Request") -> "Work":
-        from ..scene.operations import rig_and_animate
-
-        return rig_and_animate(context.selected_objects, request)
 
 
 class MOTION_AVATAR_OT_cancel(Operator):
@@ -224,8 +193,6 @@ class MOTION_AVATAR_OT_export(Operator, ExportHelper):
 
 
 CLASSES = (
-    MOTION_AVATAR_OT_generate,
-    MOTION_AVATAR_OT_rig_and_animate,
     MOTION_AVATAR_OT_cancel,
     MOTION_AVATAR_OT_export,
 )

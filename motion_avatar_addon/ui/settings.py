@@ -3,7 +3,11 @@
 # mypy: disable-error-code="valid-type"
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from .avatar import AvatarSettings
+from .retarget import RetargetSettings
+from .rigging import RigSettings
 
 
 class Settings(bpy.types.PropertyGroup):
@@ -21,5 +25,8 @@ class Settings(bpy.types.PropertyGroup):
         name="Start Frame", description="The frame on which the motion begins", default=1, min=0
     )
     in_place: BoolProperty(name="In Place", description="Leave out the travel, for a game to supply")
+    avatar: PointerProperty(type=AvatarSettings)
+    rig: PointerProperty(type=RigSettings)
+    retarget: PointerProperty(type=RetargetSettings)
     reading: StringProperty(description="How the last prompt was read, a line each")
     warnings: StringProperty(description="What was left out of it, a line each")

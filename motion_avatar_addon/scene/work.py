@@ -1,0 +1,67 @@
+"""What every operation shares. Each has three phases, so that the slow one can run off the main thread.
+
+Calling an operation reads the scene and returns the work. The work computes without bpy, and returns
+the function that writes the scene.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import bpy
+from bpy.types import Action, Object
+
+from ..core.errors import ModelMissingError
+from ..core.plan import Plan
+from ..planner.reader import read_prompt
+from ..runtime.progress import Progress
+from ..runtime.store import fetch
+from .objects import select_only
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    seed: int = 0
+    seconds: float | None = None
+    start: int = 1  # frame
+    in_place: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    target: Object  # the armature, or the mesh where there is none
+    plan: Plan | None = None
+    action: Action | None = None
+
+
+Work = Callable[[Progress], Callable[[], Outcome]]
+
+
+def read_plan(prompt: str) -> Callable[[Progress], Plan]:
+    online = may_download()
+
+    def compute(progress: Progress) -> Plan:
+        try:
+            return read_prompt(prompt, progress)  # it refuses a bad prompt before it looks for its model
+        except ModelMissingError:
+            fetch("planner", online, progress)
+        return read_prompt(prompt, progress)
+
+    return compute
+
+
+def may_download() -> bool:
+    """Blender's own switch. The bpy module has no preferences to turn it on in."""
+    return bpy.app.online_access or not bpy.app.binary_path
+
+
+def selected(outcome: Outcome) -> Outcome:
+    select_only([outcome.target], outcome.target)
+    return outcome
+
+
+def safe_name(words: str) -> str:
+    """Words as a name that is safe in Blender, in FBX and as a file's."""
+    words = " ".join("".join(c if c.isalnum() or c in ",-" else " " for c in words).split())
+    words = words[words.find(" ") + 1 :] if words.lower().startswith(("a ", "an ", "the ")) else words
+    return words.encode()[:48].decode(errors="ignore").strip(" ,").capitalize() or "Character"
