@@ -8,7 +8,7 @@ from scenes import posed, snapshot
 import motion_avatar_addon
 from motion_avatar_addon import api
 from motion_avatar_addon.runtime.progress import SILENT
-from motion_avatar_addon.scene import operations, work
+from motion_avatar_addon.scene import operations, prompting, work
 from motion_avatar_addon.scene.work import Request
 from motion_avatar_addon.ui.operators import status
 
@@ -56,7 +56,8 @@ def test_a_refusal_shows_in_the_panel_and_changes_nothing(settings, button, reas
 
 def test_a_missing_model_while_offline_is_one_sentence(scene, tmp_path, monkeypatch):
     monkeypatch.setenv("MOTION_AVATAR_HOME", str(tmp_path))
-    monkeypatch.setattr(work, "may_download", lambda: False)
+    for module in (work, prompting):
+        monkeypatch.setattr(module, "may_download", lambda: False)
     before = snapshot()
     with pytest.raises(
         api.ModelMissingError, match=r"^The model \S+ is missing and Blender is offline[^.]*\.$"

@@ -1,0 +1,128 @@
+"""A file's rigged character and its clips as arrays. The artist's scene stays as it was."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Action, Object
+
+from ..core.arrays import Floats
+from ..core.bvh import read_bvh
+from ..core.character import Character
+from ..core.clip import Clip
+from ..core.errors import MotionAvatarError
+from ..core.mesh import Mesh, Skin
+from ..core.rotations import from_6d, to_6d
+from ..core.skeleton import Skeleton
+from .armatures import read_rig
+from .files import import_character
+from .meshes import read_object
+from .objects import frame_rate, meshes_of, selection_kept, set_frame_rate
+from .versions import SLOTTED
+
+SAMPLING_RATE = 30  # for glTF, whose keys are in seconds; an FBX file brings its own
+
+
+def read_character(path: Path) -> Character:
+    """Of several armatures in an FBX, GLB, glTF or BVH file, the one with the most bones."""
+    if path.suffix.lower() == ".bvh":
+        clip = read_bvh(path)
+        return Character(clip.skeleton, *_skinned([], clip.skeleton), {path.stem: clip})
+    with _scratch_scene():
+        known = set(bpy.data.actions)
+        armatures = [obj for obj in import_character(path) if obj.type == "ARMATURE"]
+        if not armatures:
+            raise MotionAvatarError(f"{path.name} holds no skeleton.")
+        armature = max(armatures, key=lambda obj: len(obj.data.bones))
+        armature.data.pose_position = "REST"
+        rig = read_rig(armature)
+        mesh, skin = _skinned(meshes_of(armature), rig.skeleton)
+        for obj in meshes_of(armature):  # or each frame would deform them
+            bpy.data.objects.remove(obj)
+        armature.data.pose_position = "POSE"
+        rest = np.linalg.inv(rig.matrix @ [armature.data.bones[n].matrix_local for n in rig.skeleton.names])
+        taken = {action.name for action in known}
+        clips = {
+            _own_name(action, taken): _play(armature, action, rig.skeleton, rest)
+            for action in bpy.data.actions
+            if action not in known and _moves_bones(armature, action)
+        }
+        return Character(rig.skeleton, mesh, skin, clips)
+
+
+@contextmanager
+def _scratch_scene() -> Iterator[None]:
+    """Whatever is made in the block is removed after it."""
+    window, before = bpy.context.window, set(bpy.data.user_map())
+    own = window.scene, window.view_layer
+    with selection_kept():
+        if bpy.context.mode != "OBJECT":
+            bpy.ops.object.mode_set(mode="OBJECT")
+        try:
+            window.scene = bpy.data.scenes.new("Import")
+            set_frame_rate(SAMPLING_RATE)
+            yield
+        finally:
+            window.scene, window.view_layer = own
+            bpy.data.batch_remove(set(bpy.data.user_map()) - before)
+
+
+def _own_name(action: Action, taken: set[str]) -> str:
+    """Its name in the file: Blender numbers one that the artist's scene has already."""
+    plain = re.sub(r"\.\d{3}$", "", action.name)
+    return plain if plain in taken else action.name
+
+
+def _skinned(objects: list[Object], skeleton: Skeleton) -> tuple[Mesh, Skin]:
+    vertices, faces = np.empty((0, 3)), np.empty((0, 3), int)
+    weights = [np.empty((0, len(skeleton.names) + 4))]  # a skeleton may have fewer than four bones
+    for obj in objects:
+        shown = read_object(obj).shown
+        faces = np.concatenate([faces, shown.faces + len(vertices)])
+        vertices = np.concatenate([vertices, shown.vertices])
+        own = np.zeros((len(shown.vertices), len(skeleton.names) + 4))
+        bone_of = {g.index: skeleton.index(g.name) for g in obj.vertex_groups if g.name in skeleton.names}
+        for vertex in obj.data.vertices:
+            for entry in vertex.groups:
+                if entry.group in bone_of:
+                    own[vertex.index, bone_of[entry.group]] = entry.weight
+        if obj.parent_type == "BONE" and obj.parent_bone in skeleton.names:
+            own[~own.any(1), skeleton.index(obj.parent_bone)] = 1
+        weights.append(own)
+    table = np.concatenate(weights)
+    bones = np.argsort(-table, axis=1, kind="stable")[:, :4]
+    heaviest = np.take_along_axis(table, bones, 1)
+    return Mesh(vertices, faces), Skin(bones * (heaviest > 0), heaviest / heaviest.sum(1).clip(1e-9)[:, None])
+
+
+def _moves_bones(armature: Object, action: Action) -> bool:
+    """Make it the playing action if so."""
+    data = armature.animation_data or armature.animation_data_create()
+    strips = [strip for layer in action.layers for strip in layer.strips] if SLOTTED else []
+    for owner in [bag for strip in strips for bag in strip.channelbags] if SLOTTED else [action]:
+        keyed = {curve.data_path.split('"')[1] for curve in owner.fcurves if "pose.bones[" in curve.data_path}
+        if keyed & set(armature.data.bones.keys()):
+            data.action, data.use_nla = action, False
+            if SLOTTED:
+                data.action_slot = owner.slot
+            return True
+    return False
+
+
+def _play(armature: Object, action: Action, skeleton: Skeleton, rest_inverse: Floats) -> Clip:
+    bones = armature.pose.bones
+    for bone in bones:  # an action leaves the bones that it does not key as the last one had them
+        bone.matrix_basis.identity()
+    order = [bones.find(name) for name in skeleton.names]
+    first, last = map(round, action.frame_range)
+    posed = np.empty((max(last - first, 1) + 1, len(order), 4, 4))
+    columns = np.empty(16 * len(bones), np.float32)
+    for frame in range(len(posed)):
+        bpy.context.scene.frame_set(first + frame)
+        bones.foreach_get("matrix", columns)
+        posed[frame] = np.array(armature.matrix_world) @ columns.reshape(-1, 4, 4)[order].swapaxes(1, 2)
+    turns = from_6d(to_6d((posed @ rest_inverse)[..., :3, :3]))
+    return Clip(skeleton, frame_rate(), turns, posed[..., :3, 3])
