@@ -17,3 +17,9 @@ UP = np.array([0.0, 0.0, 1.0])
 def unit(vectors: Floats) -> Floats:
     """Scale vectors along the last axis to length 1; zero stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def spans(mask: Bools) -> list[slice]:
+    """The runs of true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]

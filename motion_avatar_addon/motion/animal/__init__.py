@@ -1,0 +1,1 @@
+"""Motion for every body plan but the biped."""
