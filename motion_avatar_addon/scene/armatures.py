@@ -1,6 +1,6 @@
-"""Armatures to and from skeletons, and binding meshes to them."""
+"""Armatures to and from skeletons."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import bpy
@@ -8,18 +8,18 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ..core.arrays import FORWARD, UP, Floats, unit
+from ..core.arrays import Floats
 from ..core.clip import Clip
 from ..core.errors import MotionAvatarError
-from ..core.mesh import Skin
 from ..core.rotations import from_6d, to_6d
 from ..core.skeleton import Skeleton
 from ..core.stance import Stance
+from ..rigging.rolls import z_axes
 from .meshes import rest_vertices
 from .objects import Handle, frame_rate, link, meshes_of, select_only
 
 BODY_PLAN = "motion_avatar_body_plan"  # a custom property of the armature
-WEIGHT_STEPS = 256
+BOUND_REST = "motion_avatar_rest"  # of the armature, and of an action that was made for other joints
 
 
 @dataclass(frozen=True)
@@ -79,57 +79,20 @@ def write_armature(skeleton: Skeleton, stance: Stance, name: str, body_plan: str
     select_only([armature], armature)
     bpy.ops.object.mode_set(mode="EDIT")
     bones = [armature.data.edit_bones.new(bone) for bone in local.names]
-    for bone, parent, head, tail in zip(bones, local.parents, local.heads, local.tails, strict=True):
+    for bone, parent, head, tail, z_axis in zip(
+        bones, local.parents, local.heads, local.tails, z_axes(local), strict=True
+    ):
         bone.head, bone.tail = head, tail
-        bone.parent = bones[parent] if parent >= 0 else None
+        bone.align_roll(z_axis)
         bone.use_deform = parent >= 0
-        along_y = abs(unit(tail - head)[1]) > 0.6
-        bone.align_roll(UP if along_y or bone.name.endswith("Foot") else FORWARD)
+        if parent >= 0:  # connected, a joint is one handle in Edit Mode
+            bone.parent = bones[parent]
+            bone.use_connect = parent > 0 and (bone.head - bone.parent.tail).length < 1e-4 * bone.length
     bpy.ops.object.mode_set(mode="OBJECT")
+    armature.data[BOUND_REST] = rest_record(armature)
     return armature
 
 
-def bind(objects: Sequence[Object], skins: Sequence[Skin], armature: Object, names: Sequence[str]) -> None:
-    """Give each mesh its vertex groups and Armature modifier, and parent it without moving it."""
-    for obj, skin in zip(objects, skins, strict=True):
-        if obj.data.users > 1:
-            obj.data = obj.data.copy()
-        _write_weights(obj, skin, names)
-        kinds = [modifier.type for modifier in obj.modifiers]
-        after_mirror = max((index + 1 for index, kind in enumerate(kinds) if kind == "MIRROR"), default=0)
-        smoothers = [
-            i for i, kind in enumerate(kinds) if kind in ("SUBSURF", "MULTIRES") and i >= after_mirror
-        ]
-        obj.modifiers.new("Armature", "ARMATURE").object = armature
-        if smoothers:
-            obj.modifiers.move(len(obj.modifiers) - 1, smoothers[0])
-        if obj.parent not in objects:
-            offset = armature.matrix_world.inverted() @ obj.matrix_world @ obj.matrix_basis.inverted_safe()
-            obj.parent, obj.parent_type = armature, "OBJECT"
-            obj.matrix_parent_inverse = offset
-
-
-def _write_weights(obj: Object, skin: Skin, names: Sequence[str]) -> None:
-    """Blender sets one weight a call, so weights are rounded to steps that still sum to 1."""
-    steps = np.diff(np.rint(skin.weights.cumsum(1) * WEIGHT_STEPS), axis=1, prepend=0).astype(int)
-    groups = {}
-    for bone, name in enumerate(names):
-        if name in obj.vertex_groups:  # the artist's own group would be taken for the bone's
-            _rename_group(obj, name)
-        if bone:
-            groups[bone] = obj.vertex_groups.new(name=name)
-    vertices, places = np.nonzero(steps)
-    keys = skin.bones[vertices, places].astype(int) * (WEIGHT_STEPS + 1) + steps[vertices, places]
-    order = keys.argsort()
-    distinct, firsts = np.unique(keys[order], return_index=True)
-    for key, members in zip(distinct.tolist(), np.split(vertices[order], firsts[1:]), strict=False):
-        bone, step = divmod(key, WEIGHT_STEPS + 1)
-        groups[bone].add(members.tolist(), step / WEIGHT_STEPS, "ADD")
-
-
-def _rename_group(obj: Object, name: str) -> None:
-    group = obj.vertex_groups[name]
-    group.name = f"{name}.original"
-    for user in (*obj.modifiers, *(obj.data.shape_keys.key_blocks if obj.data.shape_keys else ())):
-        if getattr(user, "vertex_group", None) == name:
-            user.vertex_group = group.name
+def rest_record(armature: Object) -> dict[str, list[float]]:
+    """Each bone's rest matrix and length, from which Rebind learns how the joints have moved."""
+    return {bone.name: [*np.ravel(bone.matrix_local).tolist(), bone.length] for bone in armature.data.bones}

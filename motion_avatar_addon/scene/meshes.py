@@ -8,10 +8,12 @@ import bpy
 import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Ints
+from ..core.errors import MotionAvatarError
 from ..core.mesh import Mesh
-from .objects import Handle, link
+from .objects import Handle, changed, link
 
 
 @dataclass(frozen=True)
@@ -21,19 +23,33 @@ class MeshObject:
     handle: Handle
     matrix: Floats
     base: Floats  # its own vertices, which take the weights
-    shown: Mesh  # with its modifiers
+    shown: Mesh  # with its shape keys and modifiers
+    sources: Floats  # for each shown vertex, the place on the base mesh that it comes from
+
+    def twins(self) -> Ints:
+        """For each of its own vertices, the shown one that stands for it."""
+        if np.array_equal(self.base, self.sources):
+            return np.arange(len(self.base))
+        if not len(self.sources):
+            raise MotionAvatarError(f"The modifiers of {self.handle.name} hide all of it: deselect it.")
+        # A mirrored copy has the same source, so a little of the place decides.
+        tree = KDTree(np.hstack([self.sources, 1e-3 * self.shown.vertices]), balanced_tree=False)
+        return tree.query(np.hstack([self.base, 1e-3 * self.base]))[1]
 
 
 def read_object(obj: Object) -> MeshObject:
     obj.update_from_editmode()
-    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    data = evaluated.to_mesh()
-    data.calc_loop_triangles()
-    faces = _array(data.loop_triangles, "vertices", np.int32)
     matrix = np.array(obj.matrix_world)
-    shown = Mesh(_in_world(data, matrix), faces if np.linalg.det(matrix) > 0 else faces[:, ::-1])
-    evaluated.to_mesh_clear()
-    return MeshObject(Handle.of(obj), matrix, _in_world(obj.data, matrix), shown)
+    with changed(obj, add_rest_position_attribute=True):
+        evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        data = evaluated.to_mesh()
+        data.calc_loop_triangles()
+        faces = _array(data.loop_triangles, "vertices", np.int32)
+        shown = Mesh(_in_world(data, matrix), faces if np.linalg.det(matrix) > 0 else faces[:, ::-1])
+        rest = data.attributes.get("rest_position")  # a modifier that makes a new mesh drops it
+        sources = _placed(_array(rest.data, "vector", np.float32), matrix) if rest else shown.vertices
+        evaluated.to_mesh_clear()
+    return MeshObject(Handle.of(obj), matrix, _in_world(obj.data, matrix), shown, sources)
 
 
 def rest_vertices(objects: Sequence[Object]) -> Floats:
@@ -86,7 +102,11 @@ def textured_material(name: str, texture: NDArray[np.uint8]) -> bpy.types.Materi
 
 
 def _in_world(data: bpy.types.Mesh, matrix: Floats) -> Floats:
-    return _array(data.vertices, "co", np.float32) @ matrix[:3, :3].T + matrix[:3, 3]
+    return _placed(_array(data.vertices, "co", np.float32), matrix)
+
+
+def _placed(points: Floats, matrix: Floats) -> Floats:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def _array(collection: Any, attribute: str, dtype: type) -> NDArray[Any]:

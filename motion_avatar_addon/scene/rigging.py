@@ -1,75 +1,111 @@
 """The operation that gives meshes a rig."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+import bpy
 import numpy as np
 from bpy.types import Object
-from scipy.spatial import KDTree
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Ints
 from ..core.errors import MotionAvatarError
 from ..core.mesh import Mesh, Skin
-from ..core.skeleton import Skeleton
-from ..retarget.retargeter import rest_stance
-from ..rigging.autorig import rig
+from ..core.skeleton import BODY_PLANS
+from ..rigging.autorig import Rigged, rig
 from ..runtime.progress import Progress
-from .animating import Animating
-from .armatures import bind, write_armature
+from .animating import Animating, animate_rig
+from .armatures import write_armature
+from .binding import attach, write_weights
 from .meshes import MeshObject, read_object
 from .objects import armature_of, require_editable
 from .work import Outcome, Request, Work
 
 
-def rig_meshes(meshes: Sequence[Object], request: Request | None) -> Work:
+def rig_and_animate(
+    objects: Sequence[Object],
+    request: Request | None,
+    body_plan: str | None = None,
+    heading: float | None = None,
+) -> Work:
+    """Rig the meshes unless they have a rig, and animate them if there is a request."""
+    if body_plan not in (None, *BODY_PLANS):
+        raise MotionAvatarError(f"There is no body plan {body_plan}: choose from {', '.join(BODY_PLANS)}.")
+    if heading is not None and not np.isfinite(heading):
+        raise MotionAvatarError("The facing must be a finite angle.")
+    armature, meshes = find_character(objects)
+    return animate_rig(armature, request) if armature else rig_meshes(meshes, request, body_plan, heading)
+
+
+def find_character(objects: Sequence[Object]) -> tuple[Object | None, list[Object]]:
+    """The rig, if there is one, and the meshes among the objects and their children."""
+    shown = bpy.context.view_layer.objects
+    children = (child for obj in objects for child in obj.children_recursive if child.name in shown)
+    family = [obj for obj in dict.fromkeys([*objects, *children]) if obj.type in ("MESH", "ARMATURE")]
+    if not family:
+        raise MotionAvatarError("Select the character's mesh or armature first.")
+    armatures = {armature for obj in family if (armature := armature_of(obj))}
+    if len(armatures) > 1:
+        raise MotionAvatarError("The selection holds more than one rig: select one character.")
+    return next(iter(armatures), None), [obj for obj in family if obj.type == "MESH"]
+
+
+def write_rig_for(objects: Sequence[Object], rigged: Rigged) -> Object:
+    """A new armature with the objects bound to it. The skin has a row for each of their vertices."""
+    armature = write_armature(rigged.skeleton, rigged.stance, f"{objects[0].name} Rig", rigged.body_plan)
+    names = ["" if name == "Root" else name for name in rigged.skeleton.names]
+    first = 0
+    for obj in objects:
+        rows = slice(first, first := first + len(obj.data.vertices))
+        attach(obj, armature, objects)
+        write_weights(obj, Skin(rigged.skin.bones[rows], rigged.skin.weights[rows]), names)
+    return armature
+
+
+def joined(parts: Sequence[MeshObject]) -> tuple[Mesh, list[Ints]]:
+    """What the objects show as one mesh, and for each object the vertices that stand for its own."""
+    firsts = np.cumsum([0] + [len(part.shown.vertices) for part in parts[:-1]])
+    vertices = np.concatenate([part.shown.vertices for part in parts])
+    if not np.isfinite(vertices).all() or not all(np.isfinite(part.base).all() for part in parts):
+        raise MotionAvatarError("The mesh has NaN or infinite coordinates; delete those vertices first.")
+    faces = np.concatenate([part.shown.faces + first for part, first in zip(parts, firsts, strict=True)])
+    return Mesh(vertices, faces), [first + part.twins() for part, first in zip(parts, firsts, strict=True)]
+
+
+def unchanged(part: MeshObject, armature: Object | None = None) -> Object:
+    """The object, if it is still what the job read and has no rig but `armature`."""
+    obj = part.handle.get()
+    obj.update_from_editmode()
+    moved = armature is None and not np.allclose(obj.matrix_world, part.matrix)
+    if len(obj.data.vertices) != len(part.base) or moved or armature_of(obj) not in (None, armature):
+        raise MotionAvatarError(f"{obj.name} changed during the job: try again.")
+    return obj
+
+
+def rig_meshes(
+    meshes: Sequence[Object],
+    request: Request | None,
+    body_plan: str | None = None,
+    heading: float | None = None,
+) -> Work:
     animating = Animating(request) if request else None
     for obj in meshes:
         require_editable(obj)
+    bpy.context.view_layer.update()
     parts = [read_object(obj) for obj in meshes]
 
     def compute(progress: Progress) -> Callable[[], Outcome]:
-        firsts = np.cumsum([0] + [len(part.shown.vertices) for part in parts])
-        vertices = np.concatenate([part.shown.vertices for part in parts])
-        faces = np.concatenate([part.shown.faces + first for part, first in zip(parts, firsts, strict=False)])
-        skeleton, skin = rig(Mesh(vertices, faces), progress.part(0, 0.3 if animating else 1))
-        rows = [first + _shown_twins(part) for part, first in zip(parts, firsts, strict=False)]
-        skins = [Skin(skin.bones[own], skin.weights[own]) for own in rows]
+        mesh, twins = joined(parts)
+        rigged = rig(mesh, progress.part(0, 0.3 if animating else 1), body_plan, heading)
+        rows = np.concatenate(twins)
+        rigged = replace(rigged, skin=Skin(rigged.skin.bones[rows], rigged.skin.weights[rows]))
 
         def write_rig() -> Object:
-            return write_rig_for([_unchanged(part) for part in parts], skins, skeleton, vertices)
+            return write_rig_for([unchanged(part) for part in parts], rigged)
 
         if animating is None:
             return lambda: Outcome(write_rig())
         plan = animating.plan(progress.part(0.3, 0.6))
-        clip = animating.clip(plan, skeleton, vertices, None, progress.part(0.6, 1))
-        return lambda: animating.write(write_rig(), rest_stance(skeleton, vertices).matrix, plan, clip)
+        clip = animating.clip(plan, rigged.skeleton, mesh.vertices, None, progress.part(0.6, 1))
+        return lambda: animating.write(write_rig(), rigged.stance.matrix, plan, clip)
 
     return compute
-
-
-def write_rig_for(
-    objects: Sequence[Object], skins: Sequence[Skin], skeleton: Skeleton, vertices: Floats
-) -> Object:
-    armature = write_armature(skeleton, rest_stance(skeleton, vertices), f"{objects[0].name} Rig", "biped")
-    bind(objects, skins, armature, skeleton.names)
-    return armature
-
-
-def _shown_twins(part: MeshObject) -> Ints:
-    """For each of an object's own vertices, the one that stands for it after its modifiers."""
-    if len(part.base) == len(part.shown.vertices):
-        return np.arange(len(part.base))
-    if not len(part.shown.vertices):
-        raise MotionAvatarError(f"The modifiers of {part.handle.name} hide all of it: deselect it.")
-    return KDTree(part.shown.vertices).query(part.base)[1]
-
-
-def _unchanged(part: MeshObject) -> Object:
-    obj = part.handle.get()
-    obj.update_from_editmode()
-    if (
-        len(obj.data.vertices) != len(part.base)
-        or not np.allclose(obj.matrix_world, part.matrix)
-        or armature_of(obj)
-    ):
-        raise MotionAvatarError(f"{obj.name} changed during the job: try again.")
-    return obj
