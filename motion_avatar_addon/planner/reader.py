@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import MotionAvatarError
 from ..core.plan import Plan, Step
+from ..core.vocabulary import ANIMAL_PARTS
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import hub_model, shipped_models
 from .form import Answer, Form, Speller
@@ -68,6 +69,9 @@ def make_plan(wording: Wording, answer: Answer) -> Plan:
         for span in answer.left_out
     ]
     warnings += [f'"{wording.quote(run)}" was not read as a step.' for run in _passed_over(wording, answer)]
+    if answer.species == "human":
+        misplaced = [part.name for part in answer.looks.parts if part.name in ANIMAL_PARTS]
+        warnings += [f'"{name}" was left out: that part is made for animals only.' for name in misplaced]
     seconds: dict[int, float] = {}
     for duration in wording.durations:
         owner = _timed_step(duration, wording, answer)
