@@ -1,0 +1,6 @@
+"""From a field or a raw surface to a mesh that an artist can keep."""
+
+from .finish import TEXTURE_SIZE, TRIANGLES, finish
+from .marching import extract_surface
+
+__all__ = ["TEXTURE_SIZE", "TRIANGLES", "extract_surface", "finish"]
