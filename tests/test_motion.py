@@ -14,7 +14,7 @@ from motion_avatar_addon.motion.features import HUMAN
 from motion_avatar_addon.motion.generator import generate_motion
 from motion_avatar_addon.motion.measures import measure
 from motion_avatar_addon.motion.momask.small import SmallMoMask
-from motion_avatar_addon.motion.rules import rules
+from motion_avatar_addon.motion.rules import human_rules
 from motion_avatar_addon.motion.timing import FEWEST, TOKENS_PER_SECOND, share_tokens
 from motion_avatar_addon.runtime.store import shipped_models
 
@@ -110,7 +110,7 @@ def test_a_stated_length_is_kept_while_the_others_stretch():
 
 def test_every_rule_names_a_known_action_and_known_measures(wander):
     measures = measure(HUMAN.encode(wander(0))[None])
-    assert all(rule.action in ACTIONS and set(rule.ranges) <= set(measures) for rule in rules())
+    assert all(rule.action in ACTIONS and set(rule.ranges) <= set(measures) for rule in human_rules().rules)
 
 
 def test_a_damaged_weight_file_is_named(tmp_path):

@@ -9,7 +9,7 @@ from motion_avatar_addon import cli
 from motion_avatar_addon.core.errors import MotionAvatarError
 from motion_avatar_addon.core.plan import Step
 from motion_avatar_addon.motion.generator import generate_motion
-from motion_avatar_addon.motion.momask.small import SmallMoMask
+from motion_avatar_addon.motion.performer import person
 from motion_avatar_addon.training import loop
 from motion_avatar_addon.training.motion.corpus import mirror_text, pack
 from motion_avatar_addon.training.motion.scoring import frechet_distance, r_precision
@@ -56,8 +56,8 @@ def test_the_commands_train_and_score_a_model_on_bvh_files(wander, tmp_path, cap
     assert (
         cli.main(["train", "--bvh", str(tmp_path), "--captions", str(tmp_path / "captions.jsonl"), *run]) == 0
     )
-    model = SmallMoMask.load(tmp_path / "run/weights")
-    assert np.isfinite(generate_motion([Step("walk", "walks")], 2, model=model).positions).all()
+    performer = person(tmp_path / "run/weights")
+    assert np.isfinite(generate_motion([Step("walk", "walks")], 2, performer=performer).positions).all()
     assert cli.main(["evaluate", "--weights", str(tmp_path / "run/weights"), *run]) == 0
     table = capsys.readouterr().out
     assert all(

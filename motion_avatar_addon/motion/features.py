@@ -49,6 +49,11 @@ class Features(Layout):
             "contacts": len(self.feet),
         }
 
+    @property
+    def scales(self) -> dict[str, float]:
+        travel = {"turn": 0.02, "step": 0.008, "height": 0.04}
+        return travel | {"rotations": 0.3, "positions": 0.15, "foot_steps": 0.04, "contacts": 1.0}
+
     def encode(self, clip: Clip) -> Floats:
         """[T, width] for a clip on this skeleton, with contacts, at FPS."""
         assert clip.contacts is not None

@@ -19,6 +19,11 @@ class Layout:
     def widths(self) -> dict[str, int]:
         raise NotImplementedError
 
+    @property
+    def scales(self) -> dict[str, float]:
+        """What counts as an error of 1 in each group. A shared scale keeps noisy columns from dominating."""
+        raise NotImplementedError
+
     @cached_property
     def mirror(self) -> tuple[Ints, Ints]:
         """`features[..., order] * signs` is the same motion with left and right swapped."""

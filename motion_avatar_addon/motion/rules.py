@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,8 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.plan import Step
-from .features import FPS, HUMAN
+from .features import HUMAN
+from .layout import FPS, Layout
 from .measures import measure
 
 Ranges = dict[str, list[float | None]]  # measure: [least, most]
@@ -56,28 +58,44 @@ def shortfall(ranges: Ranges, measures: dict[str, Floats]) -> Floats:
     return total
 
 
-def continuation(step: Step) -> Step:
-    """What a step does once its action is over: the same again, or holding the pose that it ended in."""
-    rule = rule_for(step)
-    if rule is None or not rule.held:
-        return step
-    return Step(next((other.action for other in rules() if rule.held in other.wordings), ""), rule.held)
+@dataclass(frozen=True)
+class Rulebook:
+    rules: tuple[Rule, ...]
+    layout: Layout
+    measure: Callable[[Floats], dict[str, Floats]]  # features [N, T, width] to a value for each of the N
 
+    def rule_for(self, step: Step) -> Rule | None:
+        """The first rule of the step's action that suits its words. No rule knows two things done at once."""
+        words = step.text.lower().strip(" .!")
+        if re.search(r"\b(while|whilst|as (he|she|they|it))\b", words):
+            return None
+        return next(
+            (rule for rule in self.rules if rule.action == step.action and re.search(rule.when, words)), None
+        )
 
-@cache
-def rules() -> tuple[Rule, ...]:
-    rows = json.loads(Path(__file__).with_name("rules.json").read_text(encoding="utf-8"))
-    return tuple(Rule(**row) for row in rows)
+    def continuation(self, step: Step) -> Step:
+        """What a step does once its action is over: the same again, or holding the pose that it ended in."""
+        rule = self.rule_for(step)
+        if rule is None or not rule.held:
+            return step
+        return Step(
+            next((other.action for other in self.rules if rule.held in other.wordings), ""), rule.held
+        )
 
-
-def rule_for(step: Step) -> Rule | None:
-    """The first rule of the step's action that suits its words. No rule knows two things done at once."""
-    words = step.text.lower().strip(" .!")
-    if re.search(r"\b(while|whilst|as (he|she|they|it))\b", words):
-        return None
-    return next(
-        (rule for rule in rules() if rule.action == step.action and re.search(rule.when, words)), None
-    )
+    def misses(self, step: Step, features: Floats) -> Floats:
+        """How far each sample [N, T, width] is from doing what the step says, on the side that it names."""
+        rule = self.rule_for(step)
+        if rule is None:
+            return np.zeros(len(features))
+        measured = [
+            self.measure(self.layout.mirrored(features) if side == "right" else features)
+            for side in sides_of(step)
+        ]
+        essence = {name: rule.ranges[name] for name in rule.essence or rule.ranges}
+        costs = ((ESSENCE, essence), (RANGE, rule.ranges), (PREFERENCE, rule.prefers))
+        return np.min(
+            [np.sum([cost * shortfall(ranges, own) for cost, ranges in costs], 0) for own in measured], 0
+        )
 
 
 def sides_of(step: Step) -> list[str]:
@@ -86,14 +104,10 @@ def sides_of(step: Step) -> list[str]:
     return named or (["right"] if step.action in ("wave", "throw") else ["left", "right"])
 
 
-def misses(step: Step, features: Floats) -> Floats:
-    """How far each sample [N, T, width] is from doing what the step says, on the side that it names."""
-    rule = rule_for(step)
-    if rule is None:
-        return np.zeros(len(features))
-    measured = [measure(HUMAN.mirrored(features) if side == "right" else features) for side in sides_of(step)]
-    essence = {name: rule.ranges[name] for name in rule.essence or rule.ranges}
-    costs = ((ESSENCE, essence), (RANGE, rule.ranges), (PREFERENCE, rule.prefers))
-    return np.min(
-        [np.sum([cost * shortfall(ranges, own) for cost, ranges in costs], 0) for own in measured], 0
-    )
+@cache
+def read_rules(path: Path) -> tuple[Rule, ...]:
+    return tuple(Rule(**row) for row in json.loads(path.read_text(encoding="utf-8")))
+
+
+def human_rules() -> Rulebook:
+    return Rulebook(read_rules(Path(__file__).with_name("rules.json")), HUMAN, measure)

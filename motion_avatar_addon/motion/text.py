@@ -18,11 +18,13 @@ LONGEST = 40  # tokens
 class Text:
     states: Tensor  # [B, L, width]: the whole sentence's vector, then one for each token
     present: Tensor  # [B, L]
+    body: Tensor | None = None  # [B, n]: whose motion it is, for a model of more than one body
 
     def __getitem__(self, rows: Any) -> "Text":
         present = self.present[rows]
         used = int(present.any(0).nonzero().max()) + 1
-        return Text(self.states[rows, :used].float(), present[:, :used])
+        body = None if self.body is None else self.body[rows]
+        return Text(self.states[rows, :used].float(), present[:, :used], body)
 
     @property
     def sentence(self) -> Tensor:
@@ -32,7 +34,7 @@ class Text:
         """Where `rows` is true the text says nothing, as in the unconditional pass."""
         present = self.present & ~rows[:, None]
         present[:, 0] = True
-        return Text(self.states * ~rows[:, None, None], present)
+        return Text(self.states * ~rows[:, None, None], present, self.body)
 
 
 @cache

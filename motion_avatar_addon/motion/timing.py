@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..core.plan import Step
-from .features import FPS
+from .layout import FPS
 from .momask.quantiser import FRAMES_PER_TOKEN
 
 TOKENS_PER_SECOND = FPS / FRAMES_PER_TOKEN
@@ -28,7 +28,9 @@ def repeats(step: Step) -> list[Step]:
     return [Step(step.action, step.text.replace(match[0], ""), step.seconds and step.seconds / count)] * count
 
 
-def share_tokens(steps: Sequence[Step], natural: Iterable[int], seconds: float | None) -> list[int]:
+def share_tokens(
+    steps: Sequence[Step], natural: Iterable[int], seconds: float | None, tempo: float = 1.0
+) -> list[int]:
     """Steps keep the lengths that they state, and the others stretch or shrink to make up `seconds`.
 
     Where that cannot be done, all of them are scaled. The sum covers `seconds`, and may pass it.
@@ -36,13 +38,13 @@ def share_tokens(steps: Sequence[Step], natural: Iterable[int], seconds: float |
     stated = np.array([step.seconds is not None for step in steps])
     lengths = np.array(
         [
-            own if step.seconds is None else step.seconds * TOKENS_PER_SECOND
+            own if step.seconds is None else step.seconds * TOKENS_PER_SECOND * tempo
             for step, own in zip(steps, natural, strict=True)
         ],
         float,
     )
     if seconds is not None:
-        total = np.ceil((seconds * FPS + 1) / FRAMES_PER_TOKEN)
+        total = np.ceil((seconds * FPS * tempo + 1) / FRAMES_PER_TOKEN)
         spare = total - lengths[stated].sum()
         if not stated.all() and spare >= FEWEST * (~stated).sum():
             lengths[~stated] *= spare / lengths[~stated].sum()

@@ -17,6 +17,7 @@ EDGE = 6  # tokens know their distance from either end up to this
 class TransformerConfig:
     width: int = 256
     layers: int = 5
+    body: int = 0  # how many numbers describe the body
 
 
 class Layer(nn.Module):
@@ -54,6 +55,8 @@ class Transformer(nn.Module):
         )
         self.sentence = nn.Linear(width, width)
         self.timing = nn.Linear(2 * EDGE + 10, width)
+        if config.body:
+            self.body = nn.Sequential(nn.Linear(config.body, width), nn.GELU(), nn.Linear(width, width))
         self.layers = nn.ModuleList(Layer(width) for _ in range(config.layers))
         self.norm = nn.LayerNorm(width)
 
@@ -61,6 +64,8 @@ class Transformer(nn.Module):
         """x [B, T, width] and valid [B, T], which is false on the padding at the end."""
         words = self.words(text.states)
         x = x + self.sentence(words[:, :1]) + self.timing(_timing(valid))
+        if text.body is not None:
+            x = x + self.body(text.body)[:, None]
         visible = torch.cat([text.present, valid], 1)[:, None, None]
         rotation = _rotations(x.shape[1], x.device)
         x = x.float()

@@ -64,6 +64,11 @@ class AnimalFeatures(Layout):
             "contacts": len(LEGS),
         }
 
+    @property
+    def scales(self) -> dict[str, float]:
+        travel = {"turn": 0.015, "step": 0.025, "height": 0.06, "climb": 0.05}
+        return travel | {"hips": 0.12, "rotations": 0.25, "feet": 0.12, "contacts": 0.7}
+
     def encode(self, clip: Clip) -> Floats:
         """[T, width] for a clip at FPS, with contacts, on a neutral standard skeleton."""
         assert clip.contacts is not None

@@ -18,6 +18,7 @@ class AutoencoderConfig:
     levels: int = 6
     codes: int = 512
     code_width: int = 32
+    body_plans: int = 0  # told apart by a body's first numbers, so that each has all the codes to itself
 
 
 class Block(nn.Module):
@@ -51,20 +52,26 @@ class Autoencoder(nn.Module):
         self.widen = nn.Linear(config.code_width, config.width)
         self.decoder_blocks = nn.Sequential(*(Block(config.width) for _ in range(config.decoder_blocks)))
         self.write = nn.Linear(config.width, 2 * FRAMES_PER_TOKEN * config.features)
+        if config.body_plans:
+            self.plans = nn.Parameter(0.5 * torch.randn(2, config.body_plans, config.width))
 
-    def encode(self, features: Tensor) -> Tensor:
+    def encode(self, features: Tensor, body: Tensor | None = None) -> Tensor:
         """[B, frames, features] to unquantised latents [B, frames / 4, code_width]."""
         patches = ((features - self.mean) / self.scale).unflatten(1, (-1, FRAMES_PER_TOKEN)).flatten(2)
-        return self.narrow(self.encoder_blocks(self.read(patches))).float()
+        return self.narrow(self.encoder_blocks(self._told(self.read(patches), body, 0))).float()
 
-    def decode(self, latents: Tensor) -> Tensor:
+    def decode(self, latents: Tensor, body: Tensor | None = None) -> Tensor:
         """Each token writes its own frames and two on either side; cross-fading them hides the token grid."""
-        spans = self.write(self.decoder_blocks(self.widen(latents))).unflatten(2, (4, 2, -1))
+        spans = self.write(self.decoder_blocks(self._told(self.widen(latents), body, 1)))
+        spans = spans.unflatten(2, (4, 2, -1))
         before, early, late, after = spans.unbind(2)
         fade = torch.tensor([[0.375], [0.125]], device=spans.device, dtype=spans.dtype)
         early = early.lerp(_previous(after, edge=early), fade)
         late = late.lerp(_next(before, edge=late), fade.flip(0))
         return torch.cat([early, late], 2).flatten(1, 2) * self.scale + self.mean
+
+    def _told(self, x: Tensor, body: Tensor | None, half: int) -> Tensor:
+        return x if body is None else x + (body[:, : self.config.body_plans] @ self.plans[half])[:, None]
 
 
 def _previous(x: Tensor, edge: Tensor | None = None) -> Tensor:

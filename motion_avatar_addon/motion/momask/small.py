@@ -160,8 +160,8 @@ class SmallMoMask:
         return [latent[: len(row)] for latent, row in zip(latents, rows, strict=True)]
 
     @torch.no_grad()
-    def features(self, latents: Tensor) -> Floats:
-        return self.autoencoder.decode(latents).cpu().numpy()
+    def features(self, latents: Tensor, body: Tensor | None = None) -> Floats:
+        return self.autoencoder.decode(latents, body).cpu().numpy()
 
 
 def _padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:

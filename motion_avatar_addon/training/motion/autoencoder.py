@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss, smooth_l1_loss
 
-from ...motion.features import HUMAN
+from ...motion.animal.features import ANIMAL_PLANS
 from ...motion.momask.autoencoder import Autoencoder, AutoencoderConfig
 from ...runtime.device import device
 from ..loop import Schedule, fit
@@ -17,16 +17,6 @@ from .examples import Examples
 WINDOW = 40  # frames
 BATCH = 160
 CODE_MEMORY = 0.98
-# What counts as an error of 1 in each group of features. A shared scale keeps noisy columns from dominating.
-SCALES = {
-    "turn": 0.02,
-    "step": 0.008,
-    "height": 0.04,
-    "rotations": 0.3,
-    "positions": 0.15,
-    "foot_steps": 0.04,
-    "contacts": 1.0,
-}
 
 
 class Training(nn.Module):
@@ -39,16 +29,16 @@ class Training(nn.Module):
         self.model = model
         self.register_buffer("usage", torch.zeros(model.config.levels, model.config.codes))
 
-    def forward(self, features: Tensor) -> dict[str, Tensor]:
+    def forward(self, features: Tensor, body: Tensor | None) -> dict[str, Tensor]:
         model, levels = self.model, self.model.config.levels
-        latents = model.encode(features)
+        latents = model.encode(features, body)
         codes = model.quantiser.encode(latents.detach())
         sums = model.quantiser.vectors(codes).cumsum(-2)  # [B, T, levels, width]
         self._update_codebooks(latents.detach(), codes, sums)
         # A third of the clips lose their upper levels, so that the lower ones decode well alone.
         batch = torch.arange(len(features), device=features.device)
         last = torch.randint_like(batch, levels - 1).where(batch % 3 == 0, levels - 1)
-        decoded = model.decode(latents + (sums[batch, :, last] - latents).detach())
+        decoded = model.decode(latents + (sums[batch, :, last] - latents).detach(), body)
         error = (decoded - features) / model.scale
         change = error.diff(dim=1)
         return {
@@ -72,16 +62,25 @@ class Training(nn.Module):
             usage.masked_fill_(dead, 0.3 * fair_share)
 
 
-def train_autoencoder(corpus: Corpus, examples: Examples, steps: int, checkpoint: Path) -> Autoencoder:
+def new_autoencoder(corpus: Corpus) -> Autoencoder:
     torch.manual_seed(0)
-    model = Autoencoder(AutoencoderConfig(HUMAN.width))
+    layout = corpus.layout
+    model = Autoencoder(
+        AutoencoderConfig(layout.width, body_plans=0 if corpus.bodies is None else len(ANIMAL_PLANS))
+    )
+    mean = corpus.features[::7].mean(0, dtype=np.float32)
+    model.mean.copy_(torch.from_numpy(mean + layout.mirrored(mean)) / 2)
+    for name, scale in layout.scales.items():
+        model.scale[layout.columns[name]] = scale
+    return model
+
+
+def train_autoencoder(
+    model: Autoencoder, corpus: Corpus, examples: Examples, steps: int, checkpoint: Path
+) -> None:
     features = torch.from_numpy(corpus.features).to(device())
-    order, signs = (torch.from_numpy(array).to(device()) for array in HUMAN.mirror)
+    order, signs = (torch.from_numpy(array).to(device()) for array in corpus.layout.mirror)
     signs = signs.float()
-    mean = features[::7].float().mean(0)
-    model.mean.copy_((mean + mean[order] * signs) / 2)
-    for name, scale in SCALES.items():
-        model.scale[HUMAN.columns[name]] = scale
     anywhere = np.flatnonzero(corpus.unbroken(WINDOW))
 
     def losses(training: nn.Module, random: np.random.Generator) -> dict[str, Tensor]:
@@ -92,7 +91,6 @@ def train_autoencoder(corpus: Corpus, examples: Examples, steps: int, checkpoint
         starts = np.concatenate([nearest, random.choice(anywhere, BATCH - len(rows))])
         batch = features[starts[:, None] + np.arange(WINDOW)].float()
         batch[::2] = batch[::2, :, order] * signs
-        return training(batch)
+        return training(batch, corpus.bodies_at(starts))
 
     fit(Training(model), losses, Schedule(steps, rate=2e-3, weight_decay=0.02, muon="blocks"), checkpoint)
-    return model

@@ -4,18 +4,23 @@ import json
 import re
 from collections import defaultdict
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from safetensors import safe_open
 from safetensors.numpy import save_file
+from torch import Tensor
 
-from ...core.arrays import Bools, Floats
+from ...core.arrays import Bools, Floats, Ints
 from ...core.bvh import read_bvh
 from ...core.errors import MotionAvatarError
 from ...core.files import replacing
 from ...motion.features import FPS, HUMAN
+from ...motion.layout import Layout
+from ...runtime.device import device
 from .capture import clean, glitches
 
 FORMAT = "1"
@@ -41,6 +46,16 @@ class Corpus:
     breaks: Bools  # [frames]: the next frame is another clip, or a glitch
     training: Bools  # [frames]
     segments: tuple[Segment, ...]
+    layout: Layout = HUMAN
+    bodies: Floats | None = None  # [runs, n]: whose motion each run between breaks is, unless all are human
+
+    @cached_property
+    def runs(self) -> Ints:
+        """Each frame's run."""
+        return np.cumsum(self.breaks) - self.breaks
+
+    def bodies_at(self, frames: Ints) -> Tensor | None:
+        return None if self.bodies is None else torch.from_numpy(self.bodies[self.runs[frames]]).to(device())
 
     def save(self, path: Path) -> None:
         arrays = {"features": self.features, "breaks": self.breaks, "training": self.training}

@@ -10,14 +10,13 @@ from torch.nn.functional import cross_entropy, normalize
 from torch.nn.utils.rnn import pad_sequence
 
 from ...core.arrays import Floats
-from ...motion.features import HUMAN
 from ...motion.momask.autoencoder import Block
 from ...motion.momask.quantiser import FRAMES_PER_TOKEN
 from ...motion.text import TEXT_WIDTH, Text, encode_text
 from ...runtime.device import device
 from ..loop import Schedule, fit
 from .corpus import Corpus
-from .examples import gather
+from .examples import Examples
 
 WIDTH = 192
 BATCH = 96
@@ -52,11 +51,11 @@ class Evaluator(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, features: int) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(HUMAN.width))
-        self.register_buffer("std", torch.ones(HUMAN.width))
-        self.motion = Tower(FRAMES_PER_TOKEN * HUMAN.width, 4)
+        self.register_buffer("mean", torch.zeros(features))
+        self.register_buffer("std", torch.ones(features))
+        self.motion = Tower(FRAMES_PER_TOKEN * features, 4)
         self.text = Tower(TEXT_WIDTH, 2)
 
     def embed_motion(self, motions: Sequence[Floats]) -> Tensor:
@@ -77,15 +76,16 @@ class Evaluator(nn.Module):
         return {"contrastive": (cross_entropy(logits, pairs) + cross_entropy(logits.T, pairs)) / 2}
 
 
-def train_evaluator(corpus: Corpus, steps: int, checkpoint: Path) -> Evaluator:
-    """It sees only the training split's sentences: nothing of the generator, and no measured caption."""
+def train_evaluator(corpus: Corpus, examples: Examples, steps: int, checkpoint: Path) -> Evaluator:
+    """It sees only captions of the training split, and nothing of the generator."""
     torch.manual_seed(0)
-    model, examples = Evaluator(), gather(corpus, {"sentences": 1.0})
+    layout = corpus.layout
+    model = Evaluator(layout.width)
     text = encode_text(examples.texts)
-    sample = corpus.features[corpus.training][::7].astype(np.float32)
-    sample = np.concatenate([sample, HUMAN.mirrored(sample)])
+    sample = corpus.features[np.flatnonzero(corpus.training)[::7]].astype(np.float32)
+    sample = np.concatenate([sample, layout.mirrored(sample)])
     model.mean.copy_(torch.from_numpy(sample.mean(0)))
-    for columns in HUMAN.columns.values():
+    for columns in layout.columns.values():
         model.std[columns] = float(sample[:, columns].std(0).mean())
 
     def losses(run: nn.Module, random: np.random.Generator) -> dict[str, Tensor]:
@@ -96,7 +96,7 @@ def train_evaluator(corpus: Corpus, steps: int, checkpoint: Path) -> Evaluator:
         ):
             early, late = random.integers(0, frames // 8, 2)
             motion = corpus.features[start + early : start + frames - late]
-            motions.append(HUMAN.mirrored(motion) if mirrored else motion)
+            motions.append(layout.mirrored(motion) if mirrored else motion)
         return run(motions, text[examples.captions[rows]])
 
     fit(model.to(device()), losses, Schedule(steps, weight_decay=0.1, muon="blocks"), checkpoint)

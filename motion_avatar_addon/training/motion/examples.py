@@ -12,12 +12,13 @@ from ...motion.features import FPS, HUMAN
 from ...motion.measures import measure
 from ...motion.momask.length import MOST_TOKENS
 from ...motion.momask.quantiser import FRAMES_PER_TOKEN
-from ...motion.rules import Rule, rules, shortfall
+from ...motion.rules import Rule, human_rules, shortfall
 from .corpus import Corpus, mirror_text
 
 SHARES = {"sentences": 0.55, "labels": 0.08, "measured": 0.37}
 SUBJECTS = ("a person", "a person", "a man", "someone")
 STRIDE = 4  # frames between measured windows
+RULES = human_rules().rules
 MOST_FRAMES = MOST_TOKENS * FRAMES_PER_TOKEN
 
 
@@ -91,19 +92,19 @@ def _labels(corpus: Corpus) -> list[Row]:
 
 def passing_windows(corpus: Corpus) -> list[list[tuple[int, int, bool]]]:
     """For each rule, the (start, frames, mirrored) of every training window that passes it."""
-    found: list[list[tuple[int, int, bool]]] = [[] for _ in rules()]
-    mentioned = [_mentions(corpus, rule) for rule in rules()]
+    found: list[list[tuple[int, int, bool]]] = [[] for _ in RULES]
+    mentioned = [_mentions(corpus, rule) for rule in RULES]
     for mirrored, features in enumerate((corpus.features, HUMAN.mirrored(corpus.features))):
-        for seconds in sorted({seconds for rule in rules() for seconds in rule.seconds}):
+        for seconds in sorted({seconds for rule in RULES for seconds in rule.seconds}):
             frames = round(seconds * FPS)
-            tried = [index for index, rule in enumerate(rules()) if rule.wordings and seconds in rule.seconds]
+            tried = [index for index, rule in enumerate(RULES) if rule.wordings and seconds in rule.seconds]
             starts = np.flatnonzero(corpus.unbroken(frames))[:: max(STRIDE, frames // 10)]
             starts = starts[np.any([mentioned[index][starts + frames // 2] for index in tried], 0)]
             for first in range(0, len(starts), 512):
                 chunk = starts[first : first + 512]
                 measures = measure(features[chunk[:, None] + np.arange(frames)])
                 for index in tried:
-                    passed = (shortfall(rules()[index].ranges, measures) == 0) & mentioned[index][
+                    passed = (shortfall(RULES[index].ranges, measures) == 0) & mentioned[index][
                         chunk + frames // 2
                     ]
                     found[index] += [(start, frames, bool(mirrored)) for start in chunk[passed].tolist()]
@@ -121,12 +122,11 @@ def _mentions(corpus: Corpus, rule: Rule) -> Bools:
 def _measured(corpus: Corpus) -> list[Row]:
     """Each rule gets its weight, shared among recordings so that one long take does not stand for all."""
     random = np.random.default_rng(0)
-    recording = np.concatenate([[0], np.cumsum(corpus.breaks)])
     rows: list[Row] = []
-    for rule, windows in zip(rules(), passing_windows(corpus), strict=True):
+    for rule, windows in zip(RULES, passing_windows(corpus), strict=True):
         takes = defaultdict(list)
         for window in windows:
-            takes[recording[window[0]]].append(window)
+            takes[corpus.runs[window[0]]].append(window)
         total = sum(len(take) ** 0.5 for take in takes.values())
         repeats = max(1, 2000 // max(len(windows), 1))  # so that a rare window meets every wording
         for take in takes.values():

@@ -11,13 +11,12 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from ...core.arrays import Bools, Ints
-from ...motion.features import HUMAN
+from ...motion.animal.features import ANIMAL_PLANS
 from ...motion.momask.autoencoder import Autoencoder
 from ...motion.momask.length import MOST_TOKENS, LengthEstimator
 from ...motion.momask.quantiser import FRAMES_PER_TOKEN
 from ...motion.momask.small import DRAWN_LEVELS, MaskedTransformer, ResidualTransformer
 from ...motion.text import TEXT_WIDTH, Text, encode_text
-from ...motion.transformer import TransformerConfig
 from ...runtime.device import device
 from ..loop import Schedule, fit
 from .corpus import Corpus
@@ -28,6 +27,7 @@ GROUPS = 3  # a batch runs as this many groups of like length, to save padding
 UNCAPTIONED = 0.12  # of a batch: it trains the unconditional pass, and the joins between steps
 WORD_DROPOUT = 0.08
 WRONG_TOKENS = 0.06  # of the visible ones, as the sampler makes mistakes too
+NAMELESS, BODY_NOISE = 0.15, 0.07
 LEVEL_ODDS = (0.48, 0.32, 0.09, 0.06, 0.05)  # of each residual level: the lower hold more of the motion
 
 
@@ -42,12 +42,15 @@ class Tokens:
     """The examples as codes and text states."""
 
     def __init__(self, corpus: Corpus, examples: Examples, autoencoder: Autoencoder) -> None:
-        self.examples = examples
+        self.corpus, self.examples = corpus, examples
         self.codebooks = autoencoder.quantiser.codebooks
         self.text = encode_text(examples.texts)
         self.anywhere = np.flatnonzero(corpus.unbroken(20 * FRAMES_PER_TOKEN))
         runs = pairwise([0, *(np.flatnonzero(corpus.breaks) + 1)])
-        self.codes = torch.cat([_tokenise(corpus, autoencoder, start, stop) for start, stop in runs], 1)
+        sides = 1 + int(examples.mirrored.any())
+        self.codes = torch.cat(
+            [_tokenise(corpus, autoencoder, start, stop, sides) for start, stop in runs], 1
+        )
 
     def losses(self, groups: nn.Module, random: np.random.Generator) -> dict[str, Tensor]:
         return groups(self.draw(random))
@@ -70,20 +73,34 @@ class Tokens:
         codes = self.codes[self.examples.mirrored[rows, None].astype(int), frames].long()
         text = self.text[self.examples.captions[rows]]
         kept = torch.rand_like(text.present, dtype=torch.float32) > WORD_DROPOUT
-        text = Text(text.states, text.present & kept).blanked(torch.from_numpy(blank).to(device()))
+        body = self.corpus.bodies_at(starts)
+        text = Text(text.states, text.present & kept, None if body is None else _blurred(body)).blanked(
+            torch.from_numpy(blank).to(device())
+        )
         return Batch(codes, torch.from_numpy(time < lengths[:, None]).to(device()), text)
 
 
+def _blurred(body: Tensor) -> Tensor:
+    """An artist's animal has proportions of its own, and its species may not be known."""
+    plan, proportions, species = body.tensor_split([len(ANIMAL_PLANS), -TEXT_WIDTH], 1)
+    named = torch.rand_like(species[:, :1]) > NAMELESS
+    return torch.cat([plan, proportions + BODY_NOISE * torch.randn_like(proportions), species * named], 1)
+
+
 @torch.no_grad()
-def _tokenise(corpus: Corpus, autoencoder: Autoencoder, start: int, stop: int) -> Tensor:
-    """[2, frames, levels]: the codes of the token that starts at each frame, plain and mirrored."""
+def _tokenise(corpus: Corpus, autoencoder: Autoencoder, start: int, stop: int, sides: int) -> Tensor:
+    """[sides, frames, levels]: the codes of the token that starts at each frame, plain and then mirrored."""
     span = -(-(stop - start) // FRAMES_PER_TOKEN) * FRAMES_PER_TOKEN
     phases = corpus.features[
         (start + np.arange(FRAMES_PER_TOKEN)[:, None] + np.arange(span)).clip(max=stop - 1)
     ]
-    features = torch.from_numpy(np.concatenate([phases, HUMAN.mirrored(phases)])).to(device()).float()
-    codes = autoencoder.quantiser.encode(autoencoder.encode(features))
-    return codes.unflatten(0, (2, -1)).transpose(1, 2).flatten(1, 2)[:, : stop - start].short()
+    features = (
+        torch.from_numpy(np.concatenate([phases, corpus.layout.mirrored(phases)][:sides]))
+        .to(device())
+        .float()
+    )
+    codes = autoencoder.quantiser.encode(autoencoder.encode(features, corpus.bodies_at(np.array([start]))))
+    return codes.unflatten(0, (sides, -1)).transpose(1, 2).flatten(1, 2)[:, : stop - start].short()
 
 
 class Groups(nn.Module):
@@ -139,23 +156,30 @@ def residual_errors(model: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
     return cross_entropy(logits[hidden], batch.codes[..., level][hidden], reduction="none"), hidden
 
 
-def train_masked(tokens: Tokens, steps: int, checkpoint: Path) -> MaskedTransformer:
-    torch.manual_seed(0)
-    model = MaskedTransformer(TransformerConfig(), tokens.codebooks)
-    fit(Groups(model, masked_errors), tokens.losses, Schedule(steps, 1.5e-3, 0.1, muon="layers"), checkpoint)
-    return model
+def train_masked(
+    model: MaskedTransformer, tokens: Tokens, steps: int, vigour: float, checkpoint: Path
+) -> None:
+    fit(
+        Groups(model, masked_errors),
+        tokens.losses,
+        Schedule(steps, 1.5e-3 * vigour, 0.1, muon="layers"),
+        checkpoint,
+    )
 
 
-def train_residual(tokens: Tokens, steps: int, checkpoint: Path) -> ResidualTransformer:
-    torch.manual_seed(0)
-    model = ResidualTransformer(TransformerConfig(layers=3), tokens.codebooks)
-    fit(Groups(model, residual_errors), tokens.losses, Schedule(steps, 2e-3, 0.05, muon="layers"), checkpoint)
-    return model
+def train_residual(
+    model: ResidualTransformer, tokens: Tokens, steps: int, vigour: float, checkpoint: Path
+) -> None:
+    fit(
+        Groups(model, residual_errors),
+        tokens.losses,
+        Schedule(steps, 2e-3 * vigour, 0.05, muon="layers"),
+        checkpoint,
+    )
 
 
-def train_length(tokens: Tokens, steps: int, checkpoint: Path) -> LengthEstimator:
-    torch.manual_seed(0)
-    model, examples = LengthEstimator(TEXT_WIDTH), tokens.examples
+def train_length(model: LengthEstimator, tokens: Tokens, steps: int, checkpoint: Path) -> None:
+    examples = tokens.examples
     classes = torch.arange(MOST_TOKENS + 1, device=device())
 
     def losses(run: nn.Module, random: np.random.Generator) -> dict[str, Tensor]:
@@ -167,4 +191,3 @@ def train_length(tokens: Tokens, steps: int, checkpoint: Path) -> LengthEstimato
         }
 
     fit(model, losses, Schedule(steps, weight_decay=0.1), checkpoint)
-    return model
