@@ -90,8 +90,8 @@ def test_mirroring_swaps_sides_and_leaves_other_words():
 def test_scores_of_known_cases():
     random = np.random.default_rng(0)
     distances, owners = random.random((400, 400)), np.arange(400)
-    assert r_precision(distances, owners) == pytest.approx(np.array([1, 2, 3]) / 32, abs=0.025)
-    assert r_precision(distances - np.eye(400), owners).tolist() == [1, 1, 1]
-    assert r_precision(distances * 0, owners).tolist() == [0, 0, 0]
+    assert r_precision(distances, owners).mean(0) == pytest.approx(np.array([1, 2, 3]) / 32, abs=0.025)
+    assert r_precision(distances - np.eye(400), owners).mean(0).tolist() == [1, 1, 1]
+    assert r_precision(distances * 0, owners).mean(0).tolist() == [0, 0, 0]
     points = random.normal(size=(300, 4))
     assert frechet_distance(points + 0.5, points) == pytest.approx(1)

@@ -1,18 +1,27 @@
-"""The stages of `motion-avatar train animals`, on a data set that ZooGen made."""
+"""The stages of `motion-avatar train animals` and `evaluate animals`, on a data set that ZooGen made."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
+from scipy.spatial.distance import cdist
 
+from ...core.arrays import Floats
 from ...core.errors import MotionAvatarError
 from ...motion.animal.body import described
 from ...motion.animal.features import ANIMAL
+from ...motion.momask.quantiser import FRAMES_PER_TOKEN
 from ...motion.momask.small import SmallMoMask
+from ...motion.text import encode_text
+from ...runtime.device import device
 from ...runtime.store import shipped_models
-from ..zoogen.dataset import Zoo
+from ..zoogen.dataset import Zoo, ZooClip
 from .corpus import Corpus
+from .evaluator import train_evaluator
 from .examples import MOST_FRAMES, Examples
+from .scoring import Scores, embed, generate, r_precision, scores
 from .stages import scaled, train_momask
 
 STEPS = {"autoencoder": 6000, "length": 600, "masked": 9000, "residual": 6000, "evaluator": 1200}
@@ -26,6 +35,47 @@ def train_animals(zoo: Zoo, run: Path, out: Path, scale: float = 1.0, tune: Path
     train_momask(*lessons(zoo), scaled(TUNING_STEPS if tune else STEPS, scale), run, out, start)
 
 
+def evaluate_animals(zoo: Zoo, run: Path, weights: Path, scale: float = 1.0) -> dict[str, Scores]:
+    """One unranked sample for each test clip. Distractors have its body plan and another label."""
+    clips = [clip for clip in zoo.clips if clip.split == "test"]
+    if len(clips) < 2:
+        raise MotionAvatarError("The data set has too few test clips to score.")
+    model, random = SmallMoMask.load(weights), np.random.default_rng(0)
+    evaluator = train_evaluator(*lessons(zoo), scaled(STEPS, scale)["evaluator"], run / "evaluator.pt")
+    text = encode_text([str(random.choice(clip.captions)) for clip in clips])
+    text = replace(text, body=torch.from_numpy(_bodies(zoo, clips)).to(device()))
+    real = [np.array(zoo.motion(clip)[:MOST_FRAMES]) for clip in clips]
+
+    def reposed(row: int, features: Floats) -> Floats:
+        return ANIMAL.encode(ANIMAL.decode(features, zoo.skeleton(clips[row])))
+
+    lengths = np.array([len(motion) // FRAMES_PER_TOKEN for motion in real])
+    spaces = {
+        "real": embed(evaluator, real),
+        "generated": embed(evaluator, generate(model, text, lengths, reposed)),
+    }
+    with torch.no_grad():
+        wanted = evaluator.embed_text(text[:]).cpu().numpy()
+    plans, species, labels = np.array([(clip.body_plan, clip.species, clip.label) for clip in clips]).T
+    hits = {name: np.zeros((len(clips), 3)) for name in spaces}
+    for name, space in spaces.items():
+        for own in (plans == plan for plan in set(plans)):
+            hits[name][own] = r_precision(cdist(space[own], wanted[own]), labels[own])
+
+    artist = np.array([clip.artist for clip in clips])
+    groups = {"all": artist | True, "from artists": artist, "synthetic": ~artist}
+    groups |= {f"plan {plan}": plans == plan for plan in sorted(set(plans))}
+    groups |= {name: species == name for name in sorted(set(species))}
+    return {
+        f"{group} ({own.sum()}), {name}": scores(
+            hits[name][own], wanted[own], space[own], spaces["real"][own]
+        )
+        for group, own in groups.items()
+        if own.sum() > 1
+        for name, space in spaces.items()
+    }
+
+
 def lessons(zoo: Zoo) -> tuple[Corpus, Examples]:
     """The training split as the trainers read it: a run of frames for each clip, a row for each caption."""
     clips = [clip for clip in zoo.clips if clip.split == "train"]
@@ -35,8 +85,7 @@ def lessons(zoo: Zoo) -> tuple[Corpus, Examples]:
     breaks = np.zeros(frames.sum(), bool)
     breaks[frames.cumsum() - 1] = True
     features = np.concatenate([zoo.motion(clip) for clip in clips])
-    bodies = described(zoo.body_vectors[[clip.body for clip in clips]], [clip.species for clip in clips])
-    corpus = Corpus(features, breaks, np.ones_like(breaks), (), ANIMAL, bodies)
+    corpus = Corpus(features, breaks, np.ones_like(breaks), (), ANIMAL, _bodies(zoo, clips))
 
     counts = np.array([len(clip.captions) for clip in clips])
     texts, captions = np.unique([text for clip in clips for text in clip.captions], return_inverse=True)
@@ -47,3 +96,7 @@ def lessons(zoo: Zoo) -> tuple[Corpus, Examples]:
     return corpus, Examples(
         starts, frames.clip(max=MOST_FRAMES), unmirrored, captions, odds / odds.sum(), texts.tolist()
     )
+
+
+def _bodies(zoo: Zoo, clips: list[ZooClip]) -> Floats:
+    return described(zoo.body_vectors[[clip.body for clip in clips]], [clip.species for clip in clips])

@@ -1,10 +1,9 @@
 """The usual text-to-motion scores, for real motion, our model and nearest-caption lookup."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from scipy.linalg import sqrtm
 from scipy.spatial.distance import cdist, pdist
 
 from ...core.arrays import Floats, Ints
@@ -36,22 +35,24 @@ def score_motion(
     real = [_motion(corpus, segment) for segment in segments]
     lengths = np.array([len(motion) // FRAMES_PER_TOKEN for motion in real])
 
-    def embed(motions: Sequence[Floats]) -> Floats:
-        batches = [
-            evaluator.embed_motion(motions[first : first + 64]) for first in range(0, len(motions), 64)
-        ]
-        return torch.cat(batches).cpu().numpy()
+    def generated(text: Text, lengths: Ints) -> Floats:
+        return embed(
+            evaluator, generate(model, text, lengths, lambda _, own: HUMAN.encode(HUMAN.decode(own)))
+        )
 
     spaces = {
-        "real": embed(real),
-        "generated": embed(_generate(model, text, lengths)),
-        "nearest caption": embed([_motion(corpus, known_segments[index]) for index in nearest]),
+        "real": embed(evaluator, real),
+        "generated": generated(text, lengths),
+        "nearest caption": embed(evaluator, [_motion(corpus, known_segments[index]) for index in nearest]),
     }
     wanted = evaluator.embed_text(text[:]).cpu().numpy()
     owners = np.unique([segment.start for segment in segments], return_inverse=True)[1]
-    table = {name: _scores(wanted, space, spaces["real"], owners) for name, space in spaces.items()}
+    table = {
+        name: scores(r_precision(cdist(space, wanted), owners), wanted, space, spaces["real"])
+        for name, space in spaces.items()
+    }
     repeated = np.random.default_rng(0).choice(len(sentences), MODALITY_CAPTIONS).repeat(MODALITY_SAMPLES)
-    takes = embed(_generate(model, text[repeated], lengths[repeated]))
+    takes = generated(text[repeated], lengths[repeated])
     table["generated"]["multimodality"] = float(
         np.mean([pdist(t).mean() for t in np.split(takes, MODALITY_CAPTIONS)])
     )
@@ -59,27 +60,29 @@ def score_motion(
 
 
 def r_precision(distances: Floats, owners: Ints) -> Floats:
-    """Top 1, 2 and 3 of each motion's own sentence among 31 drawn from other recordings' ranges."""
+    """[N, 3]: how often each motion's own sentence is in the top 1, 2 and 3 beside 31 of other owners."""
     random = np.random.default_rng(0)
     ranks = []
     for row, owner in enumerate(owners):
         others = distances[row, owners != owner]
         pools = random.permuted(np.tile(others, (POOL_DRAWS, 1)), axis=1)[:, : POOL - 1]
         ranks.append((pools <= distances[row, row]).sum(1))
-    return (np.ravel(ranks)[:, None] < (1, 2, 3)).mean(0)
+    return (np.array(ranks)[..., None] < (1, 2, 3)).mean(1)
 
 
 def frechet_distance(ours: Floats, theirs: Floats) -> float:
-    a, b = np.cov(ours, rowvar=False), np.cov(theirs, rowvar=False)
-    return float(np.square(ours.mean(0) - theirs.mean(0)).sum() + np.trace(a + b - 2 * sqrtm(a @ b).real))
+    """By singular values, which need no more samples than dimensions."""
+    a, b = ((points - points.mean(0)) / np.sqrt(len(points) - 1) for points in (ours, theirs))
+    a, b = (np.linalg.qr(spread.astype(float), "r") for spread in (a, b))
+    spreads = np.square(a).sum() + np.square(b).sum() - 2 * np.linalg.norm(a @ b.T, "nuc")
+    return float(np.square(ours.mean(0) - theirs.mean(0)).sum() + spreads)
 
 
-def _scores(texts: Floats, motions: Floats, real: Floats, owners: Ints) -> Scores:
-    distances = cdist(motions, texts)
+def scores(hits: Floats, texts: Floats, motions: Floats, real: Floats) -> Scores:
     return {
-        **{f"top {k}": float(share) for k, share in enumerate(r_precision(distances, owners), 1)},
+        **{f"top {k}": float(share) for k, share in enumerate(hits.mean(0), 1)},
         "FID": frechet_distance(motions, real),
-        "multimodal distance": float(distances.diagonal().mean()),
+        "multimodal distance": float(np.linalg.norm(motions - texts, axis=1).mean()),
         "diversity": float(pdist(motions).mean()),
     }
 
@@ -93,11 +96,19 @@ def _motion(corpus: Corpus, segment: Segment) -> Floats:
     return corpus.features[segment.start : min(segment.stop, segment.start + MOST_FRAMES)]
 
 
-def _generate(model: SmallMoMask, text: Text, lengths: Ints) -> list[Floats]:
-    """Each sample is posed on the skeleton and measured again, so that only real movement is scored."""
+@torch.no_grad()
+def embed(evaluator: Evaluator, motions: Sequence[Floats]) -> Floats:
+    batches = [evaluator.embed_motion(motions[first : first + 64]) for first in range(0, len(motions), 64)]
+    return torch.cat(batches).cpu().numpy()
+
+
+def generate(
+    model: SmallMoMask, text: Text, lengths: Ints, reposed: Callable[[int, Floats], Floats]
+) -> list[Floats]:
+    """`reposed` poses a row's sample and measures it again, so that only real movement is scored."""
     noise, motions = seeded_noise(0), {}
     for rows in np.array_split(np.argsort(lengths, kind="stable"), -(-len(lengths) // 32)):
         bases = model.fill([model.blank(length) for length in lengths[rows]], text[rows], noise)
         for row, latents in zip(rows, model.refine(bases, text[rows], noise), strict=True):
-            motions[row] = HUMAN.encode(HUMAN.decode(model.features(latents[None])[0]))
+            motions[row] = reposed(row, model.features(latents[None], text[[row]].body)[0])
     return [motions[row] for row in range(len(lengths))]
