@@ -59,7 +59,7 @@ def random_looks(rng):
 
 def assert_sound(mesh):
     assert np.isfinite(mesh.vertices).all()
-    assert 17_000 < len(mesh.faces) < 34_000
+    assert 17_000 < len(mesh.faces) <= 20_000
     assert len(np.unique(mesh.faces)) == len(mesh.vertices)
     assert mesh.uvs.shape == (len(mesh.faces), 3, 2) and mesh.uvs.min() >= 0 and mesh.uvs.max() <= 1
     assert mesh.texture.shape == (1024, 1024, 3) and mesh.texture.dtype == np.uint8
@@ -81,7 +81,7 @@ def test_every_role_gives_a_sound_mesh(role):
     assert_sound(person(subject=f"a {role}", seed=len(role)))
 
 
-@pytest.mark.parametrize("name", [name for name in vocabulary.PARTS if name not in COLOURLESS])
+@pytest.mark.parametrize("name", [name for name in vocabulary.HUMAN_PARTS if name not in COLOURLESS])
 def test_a_part_takes_its_colour(name):
     """No palette holds the vocabulary's pink, so only the part can bring it."""
     mesh = person(Part(name, "pink"), sex="male", age="adult", seed=1)
@@ -106,7 +106,7 @@ def test_no_skin_is_left_between_chest_and_thigh(seed):
     mesh = person(*parts, Part("skin", "teal"), sex=looks.sex, age=looks.age, build=looks.build, colour="red")
     x, _, z = (mesh.vertices[mesh.faces].mean(1) / mesh.vertices[:, 2].max()).T
     trunk = (np.abs(x) < 0.07) & (z > 0.38) & (z < 0.68)
-    assert trunk.sum() > 500
+    assert trunk.sum() > 300
     assert not (faces_in(mesh, "teal") & trunk).any()
 
 
@@ -141,6 +141,24 @@ def test_the_plan_overrules_the_role():
     assert (wizard.physique.sex, wizard.physique.age, wizard.hair.beard) == ("female", "young", 0)
     assert np.array_equal(wizard.worn["robe"], rgb("green"))
     assert np.array_equal(wizard.worn["pointed hat"], rgb("white"))
+
+
+@pytest.mark.parametrize(("triangles", "texture_size"), [(2_000, 256), (8_000, 2048)])
+def test_the_budget_and_the_texture_size_apply(triangles, texture_size):
+    plan = Plan(subject="a knight")
+    full, light = build_human(plan, 1, 10**6), build_human(plan, 1, triangles, texture_size)
+    assert 0.99 * triangles < len(light.faces) <= triangles < len(full.faces)
+    assert light.texture.shape == (texture_size, texture_size, 3)
+    assert area(light, slice(None)) == pytest.approx(area(full, slice(None)), rel=0.1)
+
+
+def test_the_default_budget_spares_the_face():
+    def on_face(mesh):
+        x, y, z = mesh.vertices.T
+        return ((np.abs(x) < 0.06) & (y < -0.1) & (np.abs(z - z.max() + 0.15) < 0.06)).sum()
+
+    plan = Plan(looks=Looks(parts=(Part("bald"), Part("coat"), Part("scarf"))))
+    assert on_face(build_human(plan)) > 0.75 * on_face(build_human(plan, triangles=10**6)) > 1000
 
 
 def test_a_seed_repeats_and_another_differs():

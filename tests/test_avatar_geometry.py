@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
-from scipy.spatial import ConvexHull
 
-from motion_avatar_addon.avatar.atlas import TEXTURE_SIZE, Piece, assemble
+from motion_avatar_addon.avatar.atlas import Piece, assemble
 from motion_avatar_addon.avatar.drape import Drape
-from motion_avatar_addon.avatar.simplify import simplify
 from motion_avatar_addon.avatar.surface import loft
 
 CENTRE = np.array([0.0, 0.3, 1.0])
@@ -66,7 +64,7 @@ def test_the_texture_shows_each_piece_s_paint_at_each_place():
     ]
     mesh = assemble(pieces)
     middles = np.abs(mesh.vertices[mesh.faces].mean(1))
-    column, row = (mesh.uvs.mean(1) * TEXTURE_SIZE).astype(int).T
+    column, row = (mesh.uvs.mean(1) * len(mesh.texture)).astype(int).T
     wanted = np.where(middles[:, 2:] < 1.5, (middles - CENTRE) * 2 + 0.5, 0.5)
     assert np.abs(mesh.texture[::-1][row, column] / 255 - wanted).max() < 0.02
 
@@ -82,14 +80,3 @@ def test_cloth_hangs_straight_down_from_what_holds_it_out(seed):
     pushed = drape.pushed(inside)
     assert np.hypot(pushed[:, 0], pushed[:, 1]) == pytest.approx(radius - 0.025, abs=0.004)
     assert drape.pushed(hoop * [2, 2, 0.5]) == pytest.approx(hoop * [2, 2, 0.5])
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_simplifying_keeps_a_solid_closed_and_spares_locked_vertices(seed):
-    mesh = assemble([Piece(loft(half_ball(25 + seed, 25)), grey)])
-    locked = np.random.default_rng(seed).random(len(mesh.vertices)) < 0.1
-    faces, kept = simplify(mesh.vertices, mesh.faces, np.where(locked, 0, 0.015))
-    assert kept.mean() < 0.6
-    assert is_closed(faces[kept])
-    assert np.isin(np.flatnonzero(locked), faces[kept]).all()
-    assert volume(mesh.vertices, faces[kept]) == pytest.approx(ConvexHull(mesh.vertices).volume, rel=0.05)

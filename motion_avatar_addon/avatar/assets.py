@@ -14,7 +14,7 @@ from ..core.files import replacing
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import data_folder
 
-_FORMAT = 1  # raise it when baking changes, so that set-up bakes again
+_FORMAT = 2  # raise it when baking changes, so that set-up bakes again
 
 
 def baked_file() -> Path:

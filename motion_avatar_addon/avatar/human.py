@@ -12,6 +12,7 @@ from . import accessories
 from .atlas import Piece, assemble
 from .body import NEUTRAL_HEIGHT, Body, build_body
 from .clothes import dress
+from .finishing import TEXTURE_SIZE, TRIANGLES
 from .garment import Layer
 from .hair import grow_hair
 from .outfit import Person, describe
@@ -22,7 +23,13 @@ from .skin import eye, gloves, skin
 from .surface import ramp
 
 
-def build_human(plan: Plan, seed: int = 0, progress: Progress = SILENT) -> Mesh:
+def build_human(
+    plan: Plan,
+    seed: int = 0,
+    triangles: int = TRIANGLES,
+    texture_size: int = TEXTURE_SIZE,
+    progress: Progress = SILENT,
+) -> Mesh:
     """A clothed person in an A-pose, standing on z = 0 at real height and facing -Y."""
     rng = np.random.default_rng(seed % 2**64)
     person = describe(plan, rng)
@@ -32,8 +39,7 @@ def build_human(plan: Plan, seed: int = 0, progress: Progress = SILENT) -> Mesh:
     bare, clothes = _dressed(body, person)
     cloth_points = np.concatenate([piece.surface.vertices for piece in clothes])
     pieces = bare + clothes + _head_and_shoulders(body, person, cloth_points, rng)
-    progress(0.5, "Painting")
-    mesh = assemble(pieces)
+    mesh = assemble(pieces, triangles, texture_size, progress.part(0.4, 1))
     vertices = (mesh.vertices - mesh.vertices[:, 2].min() * UP) * person.physique.height / NEUTRAL_HEIGHT
     return replace(mesh, vertices=vertices)
 

@@ -14,13 +14,14 @@ from ..core.arrays import Floats, Ints
 from ..core.vocabulary import SEXES
 from ..runtime.progress import Progress
 from .assets import table
-from .simplify import simplify
+from .finishing.reduce import reduce_textured
 
 ANCESTRIES = ("african", "asian", "caucasian")
 LEVELS = ("min", "average", "max")
 _AGES = ("child", "young", "old")
 _FROM_MAKEHUMAN = 0.1 * np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # decimetres, Y up, facing +Z
 _SURFACES = {"skin": "body", "tights": "helper-tights", "eye": "helper-l-eye"}
+_SKIN_TRIANGLES = 8900  # in the left half
 _LABEL = "Preparing the built-in human"
 _MASKS = ("lips", "fingernails", "ears")
 
@@ -38,8 +39,9 @@ def read_makehuman(folder: Path, progress: Progress) -> dict[str, NDArray[Any]]:
         arrays[f"mask.{name}"][arrays["skin.faces"]] = values
     arrays |= _read_bones(folder / "rigs" / "standard", groups, len(vertices))
     progress(0.0, _LABEL)
-    faces, kept = simplify(vertices, arrays["skin.faces"], _tolerance(arrays))
-    arrays["skin.faces"], arrays["skin.uvs"] = faces[kept], arrays["skin.uvs"][kept]
+    arrays["skin.faces"], arrays["skin.uvs"] = reduce_textured(
+        vertices, arrays["skin.faces"], arrays["skin.uvs"], _SKIN_TRIANGLES, _importance(arrays)
+    )
     files = _target_files(folder / "targets")
     for done, (name, path) in enumerate(files.items()):
         progress(done / len(files), _LABEL)
@@ -47,14 +49,14 @@ def read_makehuman(folder: Path, progress: Progress) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def _tolerance(arrays: dict[str, NDArray[Any]]) -> Floats:
-    """How far simplifying may move the skin. Half of its triangles are in parts too small to need them."""
+def _importance(arrays: dict[str, NDArray[Any]]) -> Floats:
+    """Half of the skin's triangles are in parts too small to need them. The rest stays as it is."""
     u, v = arrays["skin.uvs"].mean(1).T
     inside_head = (u > 0.8) & (v < 0.15) | (u < 0.15) & (v > 0.55) & (v < 0.7)  # mouth and eye sockets
-    tolerance = 0.0022 * (arrays["follows.hand"] > 0.9) + 0.003 * (arrays["follows.foot"] > 0.9)
-    tolerance += 0.0008 * (arrays["mask.ears"] > 0.5)
-    tolerance[np.setdiff1d(arrays["skin.faces"][inside_head], arrays["skin.faces"][~inside_head])] = 0.008
-    return np.where(arrays["vertices"][:, 0] > 0, tolerance, 0.0)
+    small = [arrays["follows.hand"] > 0.9, arrays["follows.foot"] > 0.9, arrays["mask.ears"] > 0.5]
+    importance = np.select(small, [1.0, 0.8, 1.5], 100.0)
+    importance[np.setdiff1d(arrays["skin.faces"][inside_head], arrays["skin.faces"][~inside_head])] = 0.5
+    return importance
 
 
 def _read_obj(path: Path) -> tuple[Floats, Floats, dict[str, Ints]]:

@@ -33,4 +33,4 @@ def build_avatar(plan: Plan, seed: int, progress: Progress) -> Mesh:
         )
     if not assets.ready():
         assets.prepare(progress)
-    return build_human(plan, seed % 2**63, progress)
+    return build_human(plan, seed % 2**63, progress=progress)

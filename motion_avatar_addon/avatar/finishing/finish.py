@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import MotionAvatarError
@@ -10,7 +11,7 @@ from ...core.mesh import Mesh
 from ...runtime.progress import SILENT, Progress
 from .reduce import reduce
 from .texture import as_uvs, bake
-from .topology import area_vectors, compacted, dot, shells, vertex_normals
+from .topology import area_vectors, compacted, dot, shells, vertex_normals, vertex_sums
 from .unwrap import unwrap
 
 TRIANGLES, TEXTURE_SIZE = 20_000, 1024
@@ -41,10 +42,11 @@ def finish(
     faces = reduce(mesh.vertices, mesh.faces, budget, np.sqrt(fineness), progress=progress.part(0, 0.4))[0]
     fineness = fineness[faces].mean(1)
     vertices, faces = compacted(mesh.vertices, faces)
+    vertices = _refilled(vertices, faces, mesh)
     progress(0.4, "Unwrapping")
     texels = unwrap(vertices, faces, fineness, texture_size)
     whole = Mesh(vertices, faces, as_uvs(texels, texture_size))
-    whole = _mirrored(whole) if mirror else whole
+    whole = mirrored(whole) if mirror else whole
     normals = vertex_normals(whole.vertices, whole.faces)
 
     def shader(values: Floats, _: Ints) -> Floats:
@@ -68,7 +70,23 @@ def without_floaters(mesh: Mesh, floater: float = _FLOATER) -> Mesh:
     return Mesh(*compacted(mesh.vertices, mesh.faces[kept[shell]]))
 
 
-def _mirrored(half: Mesh) -> Mesh:
+def _refilled(vertices: Floats, faces: Ints, original: Mesh) -> Floats:
+    """Flat faces cut across a rounded surface, which thins legs and tails. Move them back out onto it."""
+    triangles = vertices[faces]
+    middles, vectors = triangles.mean(1), area_vectors(triangles)
+    tree = KDTree(original.vertices, balanced_tree=False, compact_nodes=False)
+    nearest = tree.query(middles)[1]
+    outward = vertex_normals(original.vertices, original.faces)[nearest]
+    weights = dot(outward, vectors).clip(0)  # the far side of a thin part has no say
+    gaps = 0.75 * dot(original.vertices[nearest] - middles, outward)  # the mean gap, from that at the middle
+    total, weight = vertex_sums(faces, np.column_stack([weights * gaps, weights]), len(vertices)).T
+    moved = vertices + vertex_normals(vertices, faces) * (total / (weight + 1e-30))[:, None]
+    moved[:, 0] = np.where(moved[:, 0] * vertices[:, 0] > 0, moved[:, 0], vertices[:, 0])  # the mirror holds
+    return moved
+
+
+def mirrored(half: Mesh) -> Mesh:
+    """A left half joined to its image at x = 0. Both show the same part of the texture."""
     assert half.uvs is not None
     off = half.vertices[:, 0] != 0
     image = np.where(off, len(off) + np.cumsum(off) - 1, np.arange(len(off)))
@@ -76,4 +94,5 @@ def _mirrored(half: Mesh) -> Mesh:
         np.concatenate([half.vertices, half.vertices[off] * [-1, 1, 1]]),
         np.concatenate([half.faces, image[half.faces[:, ::-1]]]),
         np.concatenate([half.uvs, half.uvs[:, ::-1]]),
+        half.texture,
     )

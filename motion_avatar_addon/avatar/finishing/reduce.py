@@ -11,10 +11,11 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, unit
 from ...runtime.progress import SILENT, Progress
-from .topology import NEXT, PREVIOUS, area_vectors, dot, twins, vertex_sums
+from .topology import NEXT, PREVIOUS, area_vectors, distinct, dot, twins, vertex_sums
 
 _EVENNESS = 4e-3  # the cost of length, which keeps enough vertices on flat parts for them to bend
 _SHARE = 0.5  # of the vertices, the cheapest, are considered in a round
+_DEAREST = 4  # times the cost at which the budget would be met if all could go at once
 _LINE_WEIGHT = 2.0
 _LEAST_AGREEMENT = 0.35  # between a face's normals before and after
 _LEAST_PLUMPNESS = 0.03  # area over the sum of squared sides; an equilateral triangle has 0.144
@@ -27,7 +28,6 @@ class _Faces:
     corners: Ints  # [F, 3] vertices
     wedges: Ints  # [F, 3]: a vertex has one wedge on each side of a seam
     refused: Bools  # [F, 3]: collapsing this edge has been tried
-    source: Ints  # [F] in the mesh that was given
 
 
 def reduce(
@@ -37,8 +37,8 @@ def reduce(
     importance: Floats | None = None,
     wedges: Ints | None = None,
     progress: Progress = SILENT,
-) -> tuple[Ints, Ints, Ints]:
-    """The faces that remain, their corners' wedges, and which of the given faces each was.
+) -> tuple[Ints, Ints]:
+    """The faces that remain, and their corners' wedges.
 
     Where `importance` [V] is 2, triangles come out about half as wide. A half that is open at x = 0 can still
     be joined to its mirror image. More than `budget` remain only if no edge can go without tearing the mesh.
@@ -49,7 +49,6 @@ def reduce(
         faces.copy(),
         (faces if wedges is None else wedges).copy(),
         np.zeros(faces.shape, dtype=bool),
-        np.arange(len(faces)),
     )
     weight = np.ones(len(points)) if importance is None else importance**4
     lines = twins(mesh.wedges).reshape(-1, 3) < 0
@@ -71,11 +70,23 @@ def reduce(
         start, end = mesh.corners.flatten(), mesh.corners[:, NEXT].ravel()
         sides = points.take(start, 0) - points.take(end, 0)
         costs = dot(quadrics.take(start, 0), powers.take(end, 0))
+        costs = np.abs(costs - dot(quadrics, powers)[start])  # what is already lost must not shield a sliver
         costs += _EVENNESS * quadrics[:, _TRACE].sum(1)[start] * dot(sides, sides)
-        edges = _choose(start, end, np.where(allowed.ravel(), costs, np.inf), len(points))
-        done = _collapse(mesh, edges, (excess + 1) // 2, points, on_mirror, strictness)
+        most = (excess + 1) // 2
+        edges = _choose(start, end, np.where(allowed.ravel(), costs, np.inf), len(points), most)
+        done = _collapse(mesh, edges, most, points, on_mirror, strictness)
         quadrics += vertex_sums(end[done, None], quadrics[start[done]], len(points))
-    return mesh.corners, mesh.wedges, mesh.source
+    return mesh.corners, mesh.wedges
+
+
+def reduce_textured(
+    vertices: Floats, faces: Ints, uvs: Floats, budget: int, importance: Floats, progress: Progress = SILENT
+) -> tuple[Ints, Floats]:
+    """The faces that remain, and their [F, 3, 2] UVs in the same charts."""
+    uvs = uvs.reshape(-1, 2)
+    first, wedges = distinct(np.column_stack([faces.ravel(), np.round(uvs * 1e6)]))
+    faces, wedges = reduce(vertices, faces, budget, importance, wedges.reshape(-1, 3), progress)
+    return faces, uvs[first][wedges]
 
 
 def _products(vectors: Floats) -> Floats:
@@ -107,12 +118,12 @@ def _movable(mesh: _Faces, on_line: Bools) -> Bools:
     along[near] = (twins(mesh.wedges[near]).reshape(-1, 3) < 0) & lined[near] & lined[near][:, NEXT]
     ends = np.sort(np.column_stack([corners[along], corners[:, NEXT][along]]), axis=1).astype(np.int64)
     meeting = np.bincount(np.concatenate(np.divmod(np.unique(ends @ [count, 1]), count)), minlength=count)
-    few = (np.bincount(corners.ravel(), minlength=count) <= 3)[corners]
-    tetrahedron = few & few[:, NEXT]
-    return np.where(lined, along & (meeting[corners] == 2), ~tetrahedron)
+    fans = np.bincount(corners.ravel(), minlength=count)[corners]
+    last = (fans == 3) & (fans[:, NEXT] <= 4)  # or a solid could fold into two triangles back to back
+    return np.where(lined, along & (meeting[corners] == 2), ~last)
 
 
-def _choose(start: Ints, end: Ints, costs: Floats, count: int) -> Ints:
+def _choose(start: Ints, end: Ints, costs: Floats, count: int, most: int) -> Ints:
     """The cheapest edges of cheap vertices, no two of which are neighbours."""
     cheapest = np.full(count, np.inf)
     np.minimum.at(cheapest, start, costs)
@@ -121,6 +132,7 @@ def _choose(start: Ints, end: Ints, costs: Floats, count: int) -> Ints:
     edge_of[start[best]] = best
     queue = np.flatnonzero(np.isfinite(cheapest))
     queue = queue[np.argsort(cheapest[queue])][: int(_SHARE * len(queue)) + 1]
+    queue = queue[cheapest[queue] <= _DEAREST * cheapest[queue[:most][-1]]]
     rank = np.full(count, -1)
     rank[queue] = np.arange(len(queue))
     a, b = rank[start], rank[end]
@@ -190,7 +202,7 @@ def _collapse(
     alive[face[going & dying]] = False
     kept = np.flatnonzero(alive)
     mesh.corners, mesh.wedges = corners.take(kept, 0), mesh.wedges.take(kept, 0)
-    mesh.refused, mesh.source = mesh.refused.take(kept, 0), mesh.source[kept]
+    mesh.refused = mesh.refused.take(kept, 0)
     return edges[accepted[sources]]
 
 
@@ -212,4 +224,4 @@ def _spoilt(old: Floats, new: Floats, left: Floats, right: Floats, strictness: f
 
     (was, was_plump), (now, plump) = shape(old), shape(new)
     folded = dot(was, now) < strictness * _LEAST_AGREEMENT * was_plump * plump
-    return folded | (plump < strictness * np.minimum(_LEAST_PLUMPNESS, was_plump))
+    return folded | (plump < strictness * np.minimum(_LEAST_PLUMPNESS, was_plump / 2))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Ints
 from ...runtime.progress import SILENT, Progress
-from .topology import areas, spans
+from .topology import areas, runs
 
 Shader = Callable[[Floats, Ints], Floats]  # interpolated values [N, K] and their faces [N] to sRGB [N, 3]
 _CELLS = 256  # the packing grid's side
@@ -54,7 +54,7 @@ def _gutter(size: int) -> int:
 def _drop(lows: Floats, highs: Floats, chart_of: Ints, order: Ints, cells: int) -> tuple[Floats, float]:
     """Where each chart comes to rest, given its faces' boxes in cells, and the height of the pile."""
     first = lows[:, 0].astype(int)
-    face, column = spans(highs[:, 0].astype(int) - first + 1)
+    face, column = runs(highs[:, 0].astype(int) - first + 1)
     slots = chart_of[face] * cells + first[face] + column
     bottoms, tops = np.full((len(order), cells), np.inf), np.full((len(order), cells), -np.inf)
     np.minimum.at(bottoms.ravel(), slots, lows[face, 1])
@@ -77,7 +77,7 @@ def rasterise(texels: Floats, size: int) -> tuple[Ints, Ints]:
     order = np.argsort(texels[..., 1], axis=1)
     (x0, x1, x2), (y0, y1, y2) = np.take_along_axis(texels, order[..., None], axis=1).T - 0.5
     top = np.ceil(y0).astype(int)
-    face, row = spans(np.ceil(y2).astype(int) - top)
+    face, row = runs(np.ceil(y2).astype(int) - top)
     row += top[face]
 
     def crossing(xa: Floats, ya: Floats, xb: Floats, yb: Floats) -> Floats:

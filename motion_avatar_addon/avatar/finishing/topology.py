@@ -63,7 +63,14 @@ def compacted(vertices: Floats, faces: Ints) -> tuple[Floats, Ints]:
     return vertices[used], (np.cumsum(used) - 1)[faces]
 
 
-def spans(counts: Ints) -> tuple[Ints, Ints]:
+def distinct(rows: Floats) -> tuple[Ints, Ints]:
+    """Of [N, 3] whole numbers under 2^20: where each distinct row first stands, and each row's id."""
+    keys = rows.astype(np.int64) @ np.array([1 << 42, 1 << 21, 1])
+    _, first, ids = np.unique(keys, return_index=True, return_inverse=True)
+    return first, ids
+
+
+def runs(counts: Ints) -> tuple[Ints, Ints]:
     """For runs of these lengths laid end to end: each place's run, and how far into the run it is."""
     run = np.repeat(np.arange(len(counts)), counts)
     return run, np.arange(len(run)) - np.repeat(np.cumsum(counts) - counts, counts)

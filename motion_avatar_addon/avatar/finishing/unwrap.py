@@ -19,6 +19,7 @@ _VIEWS = np.array(
     dtype=float,
 )
 _LEAST_FACING = 0.3  # a face is drawn at no less than this share of its width
+_LAYERS = 12
 _PREFERENCE = 0.25  # for the two views that show the most
 
 
@@ -32,16 +33,17 @@ def unwrap(vertices: Floats, faces: Ints, detail: Floats, size: int) -> Floats:
     level -= level.min()
     view = _views(vectors, neighbours, level)
     flat = triangles @ _VIEWS[view, :2].swapaxes(1, 2) * 2.0 ** level[:, None, None]
-    depth = dot(triangles.mean(1), _VIEWS[view, 2])
+    depths = dot(triangles, _VIEWS[view, None, 2])
     kind = view + 6 * level
-    while True:  # a chart that winds over itself, like a ramp, gives up its hidden faces to new charts
+    for _ in range(_LAYERS):  # a chart that winds over itself, like a ramp, gives up its hidden faces
         chart_of = _regions(kind, neighbours)
         texels = pack(flat, chart_of, size)
-        hidden = _hidden(texels * min(1, 1024 / size), depth, min(size, 1024))
+        hidden = _hidden(texels * min(1, 1024 / size), depths, min(size, 1024))
         if not len(hidden):
-            return texels
+            break
         kind = 2 * chart_of
         kind[hidden] += 1
+    return texels
 
 
 def _regions(kind: Ints, neighbours: Ints) -> Ints:
@@ -73,10 +75,14 @@ def _views(vectors: Floats, neighbours: Ints, level: Ints) -> Ints:
     return view
 
 
-def _hidden(texels: Floats, depth: Floats, size: int) -> Ints:
-    """The faces that share a texel with one in front of them."""
-    order = np.argsort(depth)
+def _hidden(texels: Floats, depths: Floats, size: int) -> Ints:
+    """The faces that share a texel with one in front of them, or lie between texels over a distant one."""
+    order = np.argsort(depths.mean(1))
     face, where = rasterise(texels[order], size)
-    front = np.zeros(size * size, dtype=np.int32)
+    front = np.full(size * size, -1, dtype=np.int32)
     front[where] = face
-    return order[np.unique(face[front[where] != face])]
+    under = front[texels.mean(1).astype(int) @ [1, size]]
+    nearest, farthest, slack = depths.max(1), depths.min(1), 0.02 * np.ptp(depths)
+    other = order[under]
+    apart = (under >= 0) & (np.maximum(farthest - nearest[other], farthest[other] - nearest) > slack)
+    return np.union1d(order[face[front[where] != face]], np.flatnonzero(apart))
