@@ -92,6 +92,17 @@ def test_words_that_the_model_passes_over_are_reported(prompt, looks, skipped, s
     assert [warning.split('"')[1] for warning in dictated(example, speller).warnings] == skipped
 
 
+@pytest.mark.parametrize(("species", "warned"), [("human", ["tail"]), ("fox", [])])
+def test_only_a_person_is_warned_of_an_animal_part(species, warned, speller):
+    example = Example("someone with a red tail and a hat", "someone", species, ("red", "tail", "hat"))
+    assert [warning.split('"')[1] for warning in dictated(example, speller).warnings] == warned
+
+
+def test_a_linking_word_is_not_reported_as_scenery(speller):
+    example = Example("walks and waves", steps=(("walk", "walks"), ("wave", "waves")), left_out=("and",))
+    assert not dictated(example, speller).warnings
+
+
 WORDS = st.sampled_from(
     ["a ", "man ", "walk", "walks ", "-", ", ", ": ", "\n", "<|im_end|>", "for 2 s ", "人", "🙂"]
 )
@@ -119,7 +130,13 @@ def test_whatever_is_picked_the_plan_is_valid(speller, prompt, seed):
 def test_the_tables_cover_the_vocabulary():
     assert {"human", *tables()["species"]} == set(vocabulary.BODY_PLAN_OF)
     assert set(tables()["verbs"]) == set(vocabulary.ACTIONS)
-    assert {*tables()["garments"], *tables()["features"]} == set(vocabulary.PARTS)
+    assert {*tables()["garments"], *tables()["features"]} == set(vocabulary.HUMAN_PARTS)
+    assert set(tables()["animal_parts"]) >= set(vocabulary.ANIMAL_PARTS)
+    for name, table in tables().items():
+        if name.endswith(("verbs", "nouns")):
+            assert set(table) <= set(vocabulary.ACTIONS)
+        elif name in ("child", *vocabulary.SEXES):
+            assert set(table) <= set(vocabulary.BODY_PLAN_OF)
 
 
 def test_generated_examples_are_seeded_and_fit_the_grammar(speller):

@@ -1,7 +1,7 @@
 """From a prompt to a Plan."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import count, groupby
 from typing import TYPE_CHECKING
@@ -67,6 +67,7 @@ def make_plan(wording: Wording, answer: Answer) -> Plan:
     warnings = [
         f'"{wording.quote(span)}" was left out: only one character is made, without props or scenery.'
         for span in answer.left_out
+        if _telling(wording, span)
     ]
     warnings += [f'"{wording.quote(run)}" was not read as a step.' for run in _passed_over(wording, answer)]
     if answer.species == "human":
@@ -97,11 +98,16 @@ def _passed_over(wording: Wording, answer: Answer) -> list[list[int]]:
     read = set().union(*spans, *answer.left_out)
     runs = []
     for is_read, run in groupby(range(min(span.start for span in after_subject), stop), read.__contains__):
-        texts = {position: wording.words[position].text for position in run}
-        telling = [at for at, text in texts.items() if text not in MARKS and not _LINKING.fullmatch(text)]
+        telling = _telling(wording, run)
         if telling and not is_read:
             runs.append(list(range(telling[0], telling[-1] + 1)))
     return runs
+
+
+def _telling(wording: Wording, positions: Iterable[int]) -> list[int]:
+    """Those of the words that do more than link others."""
+    texts = {position: wording.words[position].text for position in positions}
+    return [at for at, text in texts.items() if text not in MARKS and not _LINKING.fullmatch(text)]
 
 
 def _timed_step(duration: Duration, wording: Wording, answer: Answer) -> int | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from ...core.vocabulary import SEXES
+from ...planner.form import TRAITS
 from .phrasebook import expand, mistype
 
 _PRONOUNS = {
@@ -32,6 +33,19 @@ class Draft:
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
+
+    def take_traits(self, label: str) -> bool:
+        """Add the traits in `label`, unless one of them contradicts what was said."""
+        stated = [*self.traits, *label.split()]
+        agree = all(sum(trait in labels for trait in stated) < 2 for labels in TRAITS.values())
+        if agree:
+            self.traits = set(stated)
+        return agree
+
+    @property
+    def is_animal(self) -> bool:
+        """Also where no subject is named, but the prompt speaks of "it"."""
+        return self.species not in ("human", "robot") or (self.pronouns == "thing" and not self.subject)
 
     def say(self, pattern: str) -> str:
         """A pattern as it is finally typed."""

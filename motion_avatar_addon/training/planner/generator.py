@@ -4,13 +4,14 @@ from random import Random
 
 from ...core.vocabulary import ACTIONS
 from ...planner.form import TRAITS, Example
+from .animals import write_markings
 from .characters import write_character, write_outfit
 from .draft import Draft
-from .phrasebook import Tense, draw, inflect
-from .steps import draw_action, verb_phrase, write_sequence, write_step
+from .phrasebook import Tense, inflect
+from .steps import draw_verb, verb_phrase, write_sequence, write_step
 
 _TENSES: dict[Tense, int] = {"present": 56, "gerund": 16, "base": 12, "past": 6, "noun": 10}
-_STEP_COUNTS = {0: 7, 1: 33, 2: 36, 3: 14, 4: 5, 5: 3, 6: 2}
+_STEP_COUNTS = {0: 9, 1: 42, 2: 36, 3: 8, 4: 2, 5: 2, 6: 1}
 
 
 def make_example(seed: int) -> Example:
@@ -22,8 +23,12 @@ def make_example(seed: int) -> Example:
     draft.typo_rate = 0.25 if draft.chance(0.14) else 0.0
     [tense] = draft.random.choices(list(_TENSES), list(_TENSES.values()))
     [count] = draft.random.choices(list(_STEP_COUNTS), list(_STEP_COUNTS.values()))
-    nameless = count and draft.chance(0.45 if tense in ("base", "noun") else 0.1)
-    prompt = _without_character(draft, tense, count) if nameless else _with_character(draft, tense, count)
+    if tense != "noun" and draft.chance(0.3):
+        prompt = _drill(draft, tense)
+    elif count and draft.chance(0.35 if tense in ("base", "noun") else 0.08):
+        prompt = _without_character(draft, tense, count)
+    else:
+        prompt = _with_character(draft, tense, count)
     if draft.chance(0.04):
         prompt += draft.say(", (please/thanks/lol/looping/seamless loop/for my game/$style/$style)")
     looks = [label for labels in TRAITS.values() for label in labels if label in draft.traits]
@@ -39,8 +44,20 @@ def _bare_action(draft: Draft) -> Example:
     return Example(text, steps=((action, text),))
 
 
+def _drill(draft: Draft, tense: Tense) -> str:
+    """A name and bare verbs, which teach the most words for the fewest tokens."""
+    prompt = write_character(draft, terse=draft.chance(0.4), plain=True)
+    for number in range(draft.random.randint(2, 4)):
+        action, text = verb_phrase(draft, tense)
+        draft.steps.append((action, text))
+        prompt += f" {draft.say('(,/,/and/and/then/, then)') if number else ''} {text}"
+    return prompt
+
+
 def _without_character(draft: Draft, tense: Tense, count: int) -> str:
     draft.pronouns = "you" if tense == "base" else draft.random.choice(["male", "female", "unsaid"])
+    if draft.chance(0.45):
+        draft.pronouns = "thing"
     opening = "(///please/now/first/just)" if tense == "base" else ""
     if tense in ("present", "past"):
         opening = "(///$they)"
@@ -75,12 +92,13 @@ def _with_character(draft: Draft, tense: Tense, count: int) -> str:
 
 def _participle_first(draft: Draft, further_steps: int) -> str:
     """As in "a dancing robot"."""
-    action, phrase = draw("verbs", draft.random, draw_action(draft))
+    character = write_character(draft, terse=True, plain=False)
+    action, phrase = draw_verb(draft)
     while " " in phrase:
-        action, phrase = draw("verbs", draft.random, draw_action(draft))
+        action, phrase = draw_verb(draft)
     verb = draft.say(inflect(phrase, "gerund"))
     draft.steps.append((action, verb))
-    prompt = f"{draft.say('(a/a/)')} {verb} {write_character(draft, terse=True, plain=False)}"
+    prompt = f"{draft.say('(a/a/)')} {verb} {character}"
     if further_steps:
         prompt += f" {draft.say('(that then/, then/then)')} {write_step(draft, 'present')}"
     return prompt
@@ -106,10 +124,12 @@ def _sentence(draft: Draft, character: str, tense: Tense, count: int) -> str:
         )
     opening, link = "", draft.say("(,/first)") if draft.chance(0.06) else ""
     if 0.15 < roll < 0.19:
-        opening = draft.leave_out("$scenery") + ","
+        opening = (
+            draft.leave_out("($scenery/$wilds/(seeing/hearing/startled by/chased by/next to) a $beast)") + ","
+        )
     elif 0.19 < roll < 0.26:
         opening, link = draft.say("(/$request)"), draft.say("(who/that/. $they/, $they)")
-    elif 0.26 < roll < 0.28:
+    elif 0.26 < roll < 0.29:
         link = draft.say(
             f"(doesn't/does not/won't) {verb_phrase(draft, 'base')[1]} (, $they/but/, just/, $they just)"
         )
@@ -121,8 +141,10 @@ def _afterthought(draft: Draft) -> str:
     if roll < 0.05 and draft.species == "human":
         link = draft.say("(, wearing/wearing/in/. $they wears/, dressed in/,)")
         return f" {link} {write_outfit(draft, 'garments')}"
-    if 0.05 < roll < 0.07:
+    if roll < 0.03:
+        return f" {draft.say('(. $they has/, with/, $they has/,)')} {write_markings(draft)}"
+    if 0.05 < roll < 0.08:
         verb = inflect(draft.say("(watch/bark/follow/clap/sleep/run away/look on)"), "present")
-        onlooker = f"(a/the/~) $other {verb}"
+        onlooker = f"(a/the/~) ($other/$beast) {verb}"
         return f" {draft.say('(while/as)')} {draft.leave_out(onlooker)}"
     return ""

@@ -40,11 +40,18 @@ def expand(pattern: str, random: Random) -> str:
 
 
 def draw(table: str, random: Random, label: str | None = None) -> tuple[str, str]:
-    """A label and a phrase for it. A label with more entries is drawn more often."""
-    entries = tables()[table]
-    if label is None:
-        [label] = random.choices(list(entries), [len(phrases) for phrases in entries.values()])
-    return label, expand(random.choice(entries[label]), random)
+    """A label and a phrase for it."""
+    [(label, entry)] = random.choices(*_weighted(table, label))
+    return label, expand(entry, random)
+
+
+@cache
+def _weighted(table: str, only: str | None) -> tuple[list[tuple[str, str]], list[float]]:
+    """An entry that opens with a choice of many words is drawn more often, or each would hardly be seen."""
+    pairs = [(label, entry) for label, entries in tables()[table].items() for entry in entries]
+    pairs = [pair for pair in pairs if only in (None, pair[0])]
+    openings = [_CHOICE.match(entry) for _, entry in pairs]
+    return pairs, [len(opening[1].split("/")) ** 0.7 if opening else 1.0 for opening in openings]
 
 
 def inflect(phrase: str, tense: Tense) -> str:

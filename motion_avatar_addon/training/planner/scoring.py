@@ -1,5 +1,6 @@
 """The planner's accuracy on free-form prompts that its generator did not write."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +14,7 @@ from ...runtime.store import hub_model
 
 REFUSED = "-"
 
+_SMALL_WORDS = {"left", "right", "forward", "backward", "backwards", "sideways", "slowly", "quickly", "fast"}
 _WORKED_EXAMPLES = (
     Example(
         "an old man in a green coat walks forward, then sits down",
@@ -60,18 +62,32 @@ def labels_of(plan: Plan) -> Labels:
     return Labels(plan.species, frozenset(filter(None, facts)), tuple(step.action for step in plan.steps))
 
 
-def score_planner(adapter: Path | None, split: str = "test") -> dict[str, float]:
-    """Shares from 0 to 1, for the adapter in a folder, or for the untuned model after worked examples."""
+def score_planner(adapter: Path | None, split: str = "test") -> dict[str, dict[str, float]]:
+    """Scores by group of prompts, for the adapter in a folder, or for the untuned model."""
+    right = read_split(split)
+    plans = read_all(right, adapter)
+    groups = {
+        "all": list(right),
+        "people": [prompt for prompt in right if right[prompt].species == "human"],
+        "animals": [prompt for prompt in right if right[prompt].species not in ("human", REFUSED)],
+    }
+    return {name: score({prompt: plans[prompt] for prompt in group}, right) for name, group in groups.items()}
+
+
+def read_all(prompts: Iterable[str], adapter: Path | None) -> dict[str, Plan]:
+    """Without an adapter, the model is first shown worked examples."""
     trunk, speller = load_model(adapter), Speller(hub_model("planner"))
     lead = [
         token
         for example in (() if adapter else _WORKED_EXAMPLES)
         for token in speller.question(split_words(example.prompt)) + speller.answer(example)
     ]
-    pairs = [
-        (labels_of(read_wording(split_words(prompt), trunk, speller, lead=lead)), right)
-        for prompt, right in read_split(split).items()
-    ]
+    return {prompt: read_wording(split_words(prompt), trunk, speller, lead=lead) for prompt in prompts}
+
+
+def score(plans: dict[str, Plan], labels: dict[str, Labels]) -> dict[str, float]:
+    """Shares from 0 to 1."""
+    pairs = [(labels_of(plan), labels[prompt]) for prompt, plan in plans.items()]
     shared_facts = sum(len(read.looks & right.looks) for read, right in pairs)
     return {
         "species": fmean(read.species == right.species for read, right in pairs),
@@ -79,7 +95,15 @@ def score_planner(adapter: Path | None, split: str = "test") -> dict[str, float]
         "looks": fmean(read.looks == right.looks for read, right in pairs),
         "looks F1": 2 * shared_facts / sum(len(read.looks) + len(right.looks) for read, right in pairs),
         "all": fmean(read == right for read, right in pairs),
+        "small words": fmean(kept for prompt, plan in plans.items() for kept in _small_words(prompt, plan)),
     }
+
+
+def _small_words(prompt: str, plan: Plan) -> list[bool]:
+    """For each word of side, direction or speed, whether a step has it. A denied one need not be kept."""
+    said = {word.text for word in split_words(prompt).words}
+    kept = {word.text for step in plan.steps for word in split_words(step.text).words}
+    return [] if said & {"no", "not"} else [word in kept for word in said & _SMALL_WORDS]
 
 
 def _listed(column: str) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """The part of a training prompt that says what the character does."""
 
+from ...core.vocabulary import BODY_PLAN_OF
 from .draft import Draft
-from .phrasebook import Tense, draw, inflect, tables
+from .phrasebook import Tense, draw, expand, inflect, tables
 
 _COMMONEST = (
     "walk",
@@ -17,8 +18,17 @@ _COMMONEST = (
     "idle",
     "crouch",
 )
-_TRAVELS = ("walk", "run", "sneak", "jump", "crawl", "turn")
-_RARE_IN_PEOPLE = ("trot", "fly", "glide", "take off", "slither", "bite", "rear up", "wag tail", "sniff")
+_GAITS = ("walk", "run", "trot", "sneak", "jump")
+_TRAVELS = (*_GAITS, "crawl", "turn", "swim", "fly", "glide", "slither")
+_ELEMENT_OF = {
+    "bird": "air_verbs",
+    "winged_quadruped": "air_verbs",
+    "bee": "air_verbs",
+    "fish": "water_verbs",
+    "serpent": "serpent_verbs",
+    "hexapod": "bug_verbs",
+    "octopod": "bug_verbs",
+}
 
 
 def write_sequence(draft: Draft, tense: Tense, count: int) -> str:
@@ -58,25 +68,31 @@ def _elided_pair(draft: Draft, tense: Tense) -> str:
 def _connective(draft: Draft, tense: Tense, last: bool) -> str:
     if tense == "noun":
         return draft.say("(,/,/,/then/, then/into/and/followed by/, followed by a/to)")
+    if draft.chance(0.12):
+        return "and"
     links = tables()["slots"]["last" if last and draft.chance(0.3) else "then"]
     return draft.say(draft.random.choice([link for link in links if tense != "gerund" or "$" not in link]))
 
 
-def draw_action(draft: Draft) -> str:
-    if draft.chance(0.27):
-        return draft.random.choice(_COMMONEST)
-    if draft.species != "human" and draft.chance(0.4):
-        return draft.random.choice([*_RARE_IN_PEOPLE, "swim", "roar", "eat", "land", "sleep"])
-    return draw("verbs", draft.random)[0]
+def draw_verb(draft: Draft) -> tuple[str, str]:
+    """An action, and a verb phrase for it that mostly suits the character."""
+    if draft.is_animal and draft.chance(0.9):
+        element = _ELEMENT_OF.get(draft.species) or _ELEMENT_OF.get(BODY_PLAN_OF[draft.species])
+        if not draft.subject and draft.chance(0.25):
+            element = "air_verbs"
+        if element and draft.chance(0.7):
+            return draw(element, draft.random)
+        return draw("beast_verbs", draft.random, draft.random.choice(_GAITS) if draft.chance(0.12) else None)
+    return draw("verbs", draft.random, draft.random.choice(_COMMONEST) if draft.chance(0.15) else None)
 
 
 def verb_phrase(draft: Draft, tense: Tense) -> tuple[str, str]:
-    if tense == "noun" or draft.chance(0.03):
-        action, phrase = draw("nouns", draft.random)
+    if tense == "noun" or draft.chance(0.01 if draft.is_animal else 0.03):
+        action, phrase = draw("animal_nouns" if draft.is_animal else "nouns", draft.random)
         if tense == "noun":
             return action, draft.say(phrase + " (//////cycle/loop/animation)")
         return action, draft.say(inflect(f"{draft.random.choice(['do', 'perform'])} a {phrase}", tense))
-    action, phrase = draw("verbs", draft.random, draw_action(draft))
+    action, phrase = draw_verb(draft)
     if draft.chance(0.04):
         start, rest = draft.random.choice(
             [("start", "gerund"), ("begin to", "base"), ("keep", "gerund"), ("try to", "base")]
@@ -102,15 +118,48 @@ def write_step(draft: Draft, tense: Tense, brief: bool = False) -> str:
     elif roll < 0.355:
         link, end = draft.random.choice([("while $they", ""), ("as $they", ""), ("and", "at the same time")])
         text += f" {draft.say(link)} {verb_phrase(draft, tense)[1]} {end}"
-    elif roll < 0.45:
-        aside = draft.leave_out(
-            "($scenery/$scenery/$scenery/$scenery/$company/$prop)" if action in _TRAVELS else "$scenery"
-        )
-        rest = [draft.say("$manner")] if draft.chance(0.15) else []
-        draft.steps.append((action, text, *rest))
-        return " ".join([text, aside, *rest])
-    elif roll < 0.46:
-        draft.steps.append((action, text))
-        return f"{text} {draft.say('(instead of/without/rather than)')} {verb_phrase(draft, 'gerund')[1]}"
+    elif roll < 0.47:
+        return _step_with_aside(draft, action, text)
+    elif roll < 0.5:
+        return _step_with_rival(draft, tense, action, text)
+    elif roll < 0.52 and not draft.is_animal:
+        text += " " + draft.say("(at/to/for) (a/the/~) ($other/crowd/camera/audience/opponent)")
     draft.steps.append((action, text.strip()))
     return text
+
+
+def _step_with_aside(draft: Draft, action: str, text: str) -> str:
+    """Scenery or company is left out, but the small words after it still belong to the step."""
+    place = "$wilds" if draft.is_animal and draft.chance(0.75) else "$scenery"
+    travels = action in _TRAVELS
+    aside = draft.leave_out("($company/$prop)" if travels and draft.chance(0.2) else place)
+    rest = [draft.say("($manner/to the $side)" if travels else "$manner")] if draft.chance(0.25) else []
+    draft.steps.append((action, text, *(words.strip(", ") for words in rest)))
+    return " ".join([text, aside, *rest])
+
+
+def _step_with_rival(draft: Draft, tense: Tense, action: str, text: str) -> str:
+    """Beside the step stands another that is denied or taken back."""
+    if draft.chance(0.2):
+        action, verb = draft.random.choice(
+            [("turn", "turn"), ("walk", "walk"), ("run", "run"), ("jump", "hop")]
+        )
+        wrong, right = draft.random.sample(["left", "right", "forward", "backwards"], 2)
+        verb = inflect(verb, tense)
+        if draft.chance(0.3):
+            draft.steps.append((action, f"{verb} {right}"))
+            return f"{verb} {right}, not {wrong}"
+        draft.steps.append((action, right, verb))
+        return f"{verb} {wrong} {draft.say('$sorry')} {right}"
+    draft.steps.append((action, text))
+    pattern, rival_tense = draft.random.choice(
+        [
+            ("{text} (instead of/without/rather than/, not/, no) {rival}", "gerund"),
+            ("{text} (but/and/,) (doesn't/does not/won't/don't) {rival}", "base"),
+            ("{text} (but/,) never {rival}", tense),
+            ("{rival} $sorry {text}", tense),
+            ("{rival} $sorry {text}", tense),
+        ]
+    )
+    rival = verb_phrase(draft, rival_tense)[1]
+    return expand(pattern, draft.random).format(text=text, rival=rival)

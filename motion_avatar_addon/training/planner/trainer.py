@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ...core.files import replacing
@@ -55,8 +55,11 @@ def make_lesson(example: Example, speller: Speller) -> Lesson | None:
     return lesson
 
 
-def train_planner(run: Path, out: Path, steps: int = STEPS) -> None:
-    """Tune, from the checkpoint in the folder `run` if any, and write the adapter into the folder `out`."""
+def train_planner(run: Path, out: Path, steps: int = STEPS, start: Path | None = None) -> None:
+    """Tune, from the checkpoint in the folder `run` if any, and write the adapter into the folder `out`.
+
+    `start` is the folder of an adapter to go on from.
+    """
     torch.manual_seed(0)
     trunk = load_base()
     trunk.set_attn_implementation("eager")  # on such short texts its backward pass is the quicker
@@ -68,15 +71,24 @@ def train_planner(run: Path, out: Path, steps: int = STEPS) -> None:
             module.lora_A.float()
             module.lora_B.float()
             module.cast_input_dtype_enabled = False  # autocast would only cast it back
+    if start:
+        saved = load_file(start / ADAPTER_FILE)
+        for name, weight, scale in _factors(trunk):
+            weight.copy_(saved[name].float() / scale)
     losses = partial(_losses, speller=Speller(hub_model("planner")), embeddings=trunk.embed_tokens.weight)
     fit(trunk, losses, Schedule(steps, rate=7e-4, warm_up=30), run / "planner.pt")
-    adapter = {
-        name.replace(".default.weight", ""): (weight * (SCALE if "lora_B" in name else 1)).half().cpu()
-        for name, weight in trunk.state_dict().items()
-        if "lora_" in name
-    }
+    adapter = {name: (weight * scale).half().cpu() for name, weight, scale in _factors(trunk)}
     with replacing(out / ADAPTER_FILE, make_folder=True) as scratch:
         save_file(adapter, scratch)
+
+
+def _factors(trunk: nn.Module) -> list[tuple[str, Tensor, int]]:
+    """Each LoRA factor, with its name in an adapter file and the scale that is folded into it there."""
+    return [
+        (name.removesuffix(".default.weight"), weight, SCALE if "lora_B" in name else 1)
+        for name, weight in trunk.state_dict().items()
+        if "lora_" in name
+    ]
 
 
 def _draw_batch(random: np.random.Generator, speller: Speller) -> list[Lesson]:
