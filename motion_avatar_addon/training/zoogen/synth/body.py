@@ -22,12 +22,15 @@ class Legs:
     sides: Floats  # 1 on the left, -1 on the right
     front: Floats  # 1 for a front leg, else 0
     lengths: Floats  # from hip to ball, as it stands
-    spans: Floats  # from hip to ankle, at full stretch
+    toes: Floats  # their lengths
+    spans: Floats  # [2, L], from hip to ankle, folded and at full stretch
     reaches: Floats  # from hip to ball, at full stretch
     sprawled: Floats  # 1 or 0
     swing_axes: Floats  # [L, 3]: turning about these moves the foot forward,
     splay_axes: Floats  # outward and up,
     flex_axes: Floats  # and folds it under
+    foot_share: Floats  # of that fold; a hock cannot bend forward, so a hind leg curls its toes instead
+    toe_share: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +72,13 @@ def _measure_legs(skeleton: Skeleton) -> Legs:
     sides = np.array([1.0 if name.startswith("Left") else -1.0 for name in names])
     line = joints[:, 3] - joints[:, 0]
     lengths = np.linalg.norm(line, axis=-1)
-    upper, lower, foot, _ = np.linalg.norm(np.diff(joints, axis=1), axis=-1).T
-    spans = np.maximum(0.98 * (upper + lower), np.linalg.norm(joints[:, 2] - joints[:, 0], axis=-1))
+    upper, lower, foot, toes = np.linalg.norm(np.diff(joints, axis=1), axis=-1).T
+    standing = np.linalg.norm(joints[:, 2] - joints[:, 0], axis=-1)
+    folded = np.minimum(np.maximum(upper, lower) - 0.45 * np.minimum(upper, lower), standing)
+    stretched = np.maximum(0.98 * (upper + lower), standing)
+    front = np.array([pair == "f" for pair in pairs], float)
+    askew = np.arccos((unit(joints[:, 3] - joints[:, 2]) * unit(line)).sum(-1).clip(-1, 1))
+    foot_share = np.where(front, 1 - 0.35 * askew.clip(0, 1), askew.clip(0.15, 1))
     sprawled = ((np.abs(line[:, 0]) > SPRAWL * lengths) | (len(names) > 4))[:, None]
     raising = np.cross(unit(line * (1, 1, 0)), UP)
     return Legs(
@@ -79,20 +87,24 @@ def _measure_legs(skeleton: Skeleton) -> Legs:
         np.array(skeleton.parents)[bones[:, 0]],
         joints,
         sides,
-        np.array([pair == "f" for pair in pairs], float),
+        front,
         lengths,
-        spans,
-        np.maximum(0.985 * (spans + foot), lengths),
+        toes,
+        np.stack([folded, stretched]),
+        np.maximum(0.985 * (stretched + foot), lengths),
         sprawled[:, 0].astype(float),
         np.where(sprawled, -sides[:, None] * UP, -LEFT),
         np.where(sprawled, raising, sides[:, None] * FORWARD),
         np.where(sprawled, -0.4 * raising, LEFT),
+        foot_share,
+        np.where(front, 0.3, 1.3 - foot_share),
     )
 
 
 @lru_cache(maxsize=256)
 def measure(skeleton: Skeleton) -> Body:
     spine, neck, tail = (skeleton.chain(name) for name in ("Spine", "Neck", "Tail"))
+    head, parents = skeleton.index("Head"), np.array(skeleton.parents)
     heads, spans = skeleton.heads, skeleton.tails - skeleton.heads
     back = skeleton.tails[spine[-1]] - heads[spine[0]]
     trunk = float(np.linalg.norm(back))
@@ -110,13 +122,13 @@ def measure(skeleton: Skeleton) -> Body:
         drop = float(np.clip(knee, 0.4 * hip, (0.78 if len(legs.sides) == 2 else 0.64) * hip))
         girth = float(min(max(0.65 * (lowest - drop), 1.3 * legs.joints[:, 0, 0].max()), 0.8 * lowest))
     else:
-        size = leg = float(np.ptp(np.vstack([heads[1:], skeleton.tails[1:]])[:, 1])) / 3
+        size = leg = float(np.linalg.norm(spans[[*spine, *neck, head, *tail]], axis=-1).sum()) / 3
         pivot, centre = heads[spine[0]], heads[spine[0]] * (0, 1, 0)
         drop, girth = 0.0, min(lowest, 0.25 * size)
-    floors = np.minimum(skeleton.tails[:, 2], 0.25 * girth)
-    floors[neck] = np.minimum(skeleton.tails[neck, 2], 0.6 * girth)
+    floors = np.full(len(heads), 0.3 * girth)
+    floors[neck], floors[head] = girth, 0.7 * girth
+    floors = np.minimum(floors, skeleton.tails[:, 2])
     floors[spine] = np.minimum(heads[spine, 2], girth)
-    head, parents = skeleton.index("Head"), np.array(skeleton.parents)
     limbs = [skeleton.chain(side + limb) for side in SIDES for limb in ("Wing", "Arm")]
     loose = [chain for chain in ([*neck, head], tail, *limbs) if chain]
     descent = np.zeros((len(heads), len(heads)))

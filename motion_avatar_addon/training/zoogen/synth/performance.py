@@ -14,8 +14,16 @@ SHORTEST, LONGEST = 2.0, 6.0
 LATERAL = [COLUMN[name] for name in ("roll", "yaw", "bend", "twist", "look", "tilt", "wag", "wrap", "coil")]
 LATERAL += [COLUMN["sway"], COLUMN["sidle"]]
 # How much a channel differs from one performance to the next, as a share of its keyed value.
-_VARIED = dict.fromkeys(("neck", "head", "look", "tilt", "jaw", "tail", "wag", "bend", "arch", "surge"), 0.25)
-_VARIED |= {"pitch": 0.12, "rear": 0.1, "speed": 0.15, "rise": 0.3, "altitude": 0.2, "flap": 0.15}
+_VARIED = dict.fromkeys(("neck", "head", "look", "tilt", "jaw", "wag", "bend", "arch", "surge"), 0.25)
+_VARIED |= {
+    "pitch": 0.12,
+    "tail": 0.12,
+    "rear": 0.1,
+    "speed": 0.15,
+    "rise": 0.3,
+    "altitude": 0.2,
+    "flap": 0.15,
+}
 VARIATION = np.array([_VARIED.get(name, 0.0) for name in CHANNELS])
 # Slow drift that keeps a held pose alive, in radians or leg lengths.
 DRIFT = {"neck": 0.06, "head": 0.06, "look": 0.09, "tilt": 0.04, "tail": 0.1, "wag": 0.14, "arms": 0.1}
@@ -151,11 +159,14 @@ def perform(
         start = rng.random()
         if move.downbeat is not None:
             start = -hertz * float(np.interp(move.downbeat, move.times, key_times))
-        waves = np.cos(2 * np.pi * rhythm.harmonics * ((start + hertz * times)[:, None] - rhythm.peaks))
+        cycles = (start + hertz * times)[:, None]
+        waves = np.cos(2 * np.pi * rhythm.harmonics * (cycles - rhythm.peaks))
         waves *= rng.uniform(0.8, 1.2, len(rhythm.peaks)) * pace**0.25
-        # A wave too quick for the tokens fades out, so that it cannot alias.
+        # A harmonic that is too quick for the tokens is damped.
         waves *= (1 - 2 * (rhythm.harmonics * hertz / FASTEST - 1)).clip(0.35, 1)
-        values += strength[:, None] * (rhythm.pose + waves @ rhythm.amplitudes)
+        flown = (((cycles - rhythm.flight[0]) % 1) / rhythm.flight[1]).clip(0, 1)
+        leap = 4 * flown * (1 - flown) * rhythm.airborne
+        values += strength[:, None] * (rhythm.pose + waves @ rhythm.amplitudes + leap)
         if rhythm.gait and body.legs:
             stride = _stride(body.legs, rhythm.gait, hertz, start, pace, hand, rng)
     vigour = rng.uniform(0.8, 1.2) * pace**0.5

@@ -47,6 +47,8 @@ class Rhythm:
     amplitudes: Floats  # [W, C]
     harmonics: Floats  # [W]
     peaks: Floats  # [W], in cycles
+    flight: tuple[float, float]  # when in the cycle it leaves the ground, and for how long
+    airborne: Floats  # [C], added along the parabola of that flight
     gait: Gait | None
 
 
@@ -132,6 +134,8 @@ def _rhythm(species: str, name: str) -> Rhythm:
         np.array([_row(_read_pose(species, wave[0])) for wave in waves]),
         np.array([float(wave[1].removeprefix("x")) for wave in waves]),
         np.array([float(wave[2]) for wave in waves]),
+        entry.get("flight", (0, 1)),
+        _row(_read_pose(species, entry.get("airborne", ""))),
         gait,
     )
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....core.arrays import LEFT, UP, Floats
+from ....core.arrays import LEFT, UP, Floats, unit
 from ....core.clip import Clip
 from ....core.errors import MotionAvatarError
 from ....core.rotations import rotate
@@ -10,12 +10,13 @@ from ....core.skeleton import Skeleton
 from ....motion.animal.repertoire import actions_of
 from .body import Body, measure
 from .feet import Footing, place_feet
-from .limbs import pose_arms, pose_legs, pose_wings, shortfall
+from .legs import pose_legs, shortfall
 from .performance import FPS, Performance, perform
 from .script import Move, entries, moves_of
 from .travel import Path, carry, follow_path, follow_track
-from .trunk import bend_trunk, stoop
+from .trunk import GRAZING_ROOM, bend_trunk, stoop
 from .turning import about, keep_above, orient
+from .wings import pose_arms, pose_wings
 
 __all__ = ["actions_of", "synthesise", "variants_of"]
 
@@ -61,19 +62,26 @@ def _settle(body: Body, play: Performance, footing: Footing, rotations: Floats, 
     rotations[:, body.spine] = tip[:, None] @ rotations[:, body.spine]
 
 
-def _rest_on_ground(body: Body, rotations: Floats, hips: Floats) -> None:
+def _rest_on_ground(body: Body, play: Performance, rotations: Floats, hips: Floats) -> None:
     """Lay whatever would pass through the ground along it instead, in place, from the trunk outwards."""
     heights = _joints(body, rotations, hips)[..., 2]
     ends = heights + (rotations[..., 2, :] * body.spans).sum(-1)
-    sunk = (ends < body.floors - 1e-9).any(0)
+    floors = body.floors * (1 - (1 - GRAZING_ROOM) * (1.3 * play["graze"][:, None]).clip(0, 1))
+    sunk = (ends < floors - 1e-9).any(0)
     for chain in body.loose:
         if sunk[chain].any():
             height = heights[:, chain[0]]
+            lean = rotations[:, body.parents[chain[0]]] @ (unit(body.spans[chain[0]]) * (0, 1, 0))
             for bone in chain:
-                rotations[:, bone] = keep_above(
-                    rotations[:, bone], body.spans[bone], body.floors[bone] - height
-                )
+                span, depth = body.spans[bone], floors[:, bone] - height
+                rotations[:, bone] = keep_above(rotations[:, bone], span, depth, lean)
                 height = height + rotations[:, bone, 2] @ body.spans[bone]
+
+
+def _sunken(body: Body, rotations: Floats, positions: Floats) -> Floats:
+    """How far [T] the lowest joint is under the ground. A body that rolls over rides up on its knees."""
+    ends = positions[..., 2] + (rotations[..., 2, :] * body.spans).sum(-1)
+    return -np.minimum(ends, positions[..., 2])[:, 1:].min(1).clip(max=0)
 
 
 def _uphill(clip: Clip, body: Body, slope: float) -> Clip:
@@ -83,8 +91,7 @@ def _uphill(clip: Clip, body: Body, slope: float) -> Clip:
     positions = (clip.positions - foot) @ tilt.T
     positions += (clip.positions[0, 1] - positions[0, 1]) * (1, 1, 0)
     rotations = tilt @ clip.rotations
-    ends = positions + rotate(rotations, body.spans)
-    positions[..., 2] -= min(ends[:, 1:, 2].min(), positions[:, 1:, 2].min(), 0)
+    positions[..., 2] += _sunken(body, rotations, positions).max()
     rotations[:, 0], positions[:, 0] = clip.rotations[:, 0], positions[:, 1] * (1, 1, 0)
     return Clip(clip.skeleton, FPS, rotations, positions, np.zeros_like(clip.contacts))
 
@@ -124,17 +131,18 @@ def synthesise(
         _settle(body, play, footing, rotations, hips)
     pose_wings(body, play, build, rotations)
     pose_arms(body, play, rotations)
-    _rest_on_ground(body, rotations, hips)
+    _rest_on_ground(body, play, rotations, hips)
     for jaw in skeleton.chain("Jaw"):
         opened = rotations[:, body.head] @ about(LEFT, play["jaw"].clip(0))
         height = _joints(body, rotations, hips)[:, jaw, 2]
-        rotations[:, jaw] = keep_above(opened, body.spans[jaw], -height)
+        rotations[:, jaw] = keep_above(opened, body.spans[jaw], -height, -rotations[:, body.head, :, 1])
     contacts = np.zeros((len(hips), 0, 2), bool)
     if body.legs and footing:
         sockets = _joints(body, rotations, hips)[:, body.legs.bones[:, 0]]
         frames = rotations[:, body.legs.parents]
         rotations[:, body.legs.bones], contacts = pose_legs(body.legs, play, footing, sockets, frames)
     positions = _joints(body, rotations, hips)
+    positions[..., 2] += (_sunken(body, rotations, positions) * ~contacts.any((1, 2)))[:, None]
     positions[:, 0] = hips * (1, 1, 0)
     clip = Clip(skeleton, FPS, rotations, positions, contacts.astype(float))
     return _uphill(clip, body, move.slope * rng.uniform(0.8, 1.2)) if move.slope else clip

@@ -62,8 +62,10 @@ def follow_track(
 ) -> tuple[Path, Floats]:
     """A serpent's path, and the yaw [T, J] that lays each bone along the curve that its head has drawn."""
     length = 3 * body.size
-    skeleton = body.skeleton
-    ahead = (body.pivot[1] - (skeleton.heads[:, 1] + skeleton.tails[:, 1]) / 2) / length
+    ahead = np.zeros(len(body.spans))  # how far along the body each bone's middle is from the hips
+    for bones, way in (([*body.spine, *body.neck, body.head], 1), (body.tail, -1)):
+        shares = np.linalg.norm(body.spans[bones], axis=-1) / length
+        ahead[bones] = way * (shares.cumsum() - shares / 2)
     gone = _integral(play["speed"]) / 3
     nose = ahead[body.head]
     waves, swing = rng.uniform(1.55, 1.9), winding * rng.uniform(0.85, 1.1)

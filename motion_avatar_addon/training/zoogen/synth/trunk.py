@@ -10,6 +10,7 @@ ALONG_SPINE = np.array([-0.5, -0.2, 0.2, 0.5])
 # The share of `rear` in a serpent's bones from hips to head: upright, and added by a full lunge.
 REARED = np.array([0, 0.15, 0.7, 1.15, 1.25, 1.0, 0.45, 0])
 LUNGED = np.array([0.1, 0.15, -0.3, -0.8, -1.05, -0.95, -0.55, 0])
+GRAZING_ROOM = 0.35  # the share of their usual distance from the ground that a feeding head and neck keep
 STEEPEST_NECK = 0.88  # the sine of the angle at which a neck hangs to graze
 
 
@@ -24,7 +25,7 @@ def _grazing_head(body: Body) -> tuple[float, float]:
     """The elevation of a head that feeds from the ground, and the height of its base."""
     length = float(np.linalg.norm(body.spans[body.head]))
     sine = min(0.9, 0.6 * body.skeleton.heads[body.head, 2] / length)
-    return -float(np.arcsin(sine)), sine * length + body.floors[body.head]
+    return -float(np.arcsin(sine)), sine * length + GRAZING_ROOM * body.floors[body.head]
 
 
 def _neck_span(body: Body) -> Floats:
@@ -88,7 +89,9 @@ def _tail(body: Body, play: Performance, angles: Floats, headings: Floats, lag: 
 
     yaw, roll, pitch = angles[:, :, body.spine[0]]
     limp, rest = play["limp"][:, None], body.elevations[body.tail]
-    lift = late(play["tail"]) * (0.6 + 0.6 * share) + late(play["curl"]) * share - late(play["stream"]) * rest
+    # A hanging tail is held out of the way of a rump that goes down.
+    stream = np.maximum(late(play["stream"]), (rest < 0) * (-0.45 * play["rump"][:, None]).clip(0))
+    lift = late(play["tail"]) * (0.6 + 0.6 * share) + late(play["curl"]) * share - stream * rest
     if body.legs:
         height = play["altitude"] + (play["lift"] * body.leg + play["rump"] * body.drop) / body.size
         lift -= (0.16 * FPS * late(np.gradient(height))).clip(-0.45, 0.45) * share
@@ -112,8 +115,9 @@ def bend_trunk(body: Body, play: Performance, headings: Floats, tail_lag: float)
     _neck_and_head(body, play, angles, pitch)
     if body.tail:
         _tail(body, play, angles, headings, tail_lag)
-    if play["rear"].any():
+    if body.legs is None and body.neck:
         bones = [*body.spine, *body.neck, body.head]
+        angles[2][:, bones[:-1]] -= body.elevations[bones[:-1]]
         places = np.linspace(0, len(REARED) - 1, len(bones)).round().astype(int)
         angles[2][:, bones] += play["rear"][:, None] * (REARED + play["reach"][:, None] * LUNGED)[:, places]
     return angles
