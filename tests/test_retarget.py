@@ -12,7 +12,7 @@ from motion_avatar_addon.core.skeleton import SIDES
 from motion_avatar_addon.motion.features import FPS, HUMAN
 from motion_avatar_addon.retarget.mapping import map_bones
 from motion_avatar_addon.retarget.retargeter import retarget
-from motion_avatar_addon.retarget.transfer import transfer
+from motion_avatar_addon.retarget.carry import transfer
 
 STANDARD = HUMAN.skeleton
 NO_MESH = np.empty((0, 3))

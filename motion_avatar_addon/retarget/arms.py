@@ -4,40 +4,52 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ..core.arrays import FORWARD, Floats, Ints, unit
-from ..core.clip import Clip, forward_kinematics
+from ..core.clip import Clip
 from ..core.rotations import from_rotvec, inverse, rotate
 from ..core.skeleton import SIDES
-from .body import Body
+from .flesh import neutral_vertices
+from .legs import carried
+from .puppet import HIPS, Puppet, reposed
 
 SHRUG = 0.3  # of the arm's angle above the horizontal
 ARM_RADIUS = 0.04  # in leg lengths
 WIDEST = np.radians(35)  # that an arm is swung out
 
 
-def fit_arms(clip: Clip, body: Body) -> Clip:
-    skeleton, bones = body.skeleton, body.bones
-    rotations = clip.rotations.copy()
+def fit_arms(clip: Clip, puppet: Puppet) -> Clip:
+    skeleton, size = puppet.skeleton, puppet.leg_length
+    bones = {name: bone for bone, name in enumerate(skeleton.names)}
+    if not all(side + name in bones for side in SIDES for name in ("Arm", "ForeArm")):
+        return clip
+    rotations, surface = clip.rotations.copy(), _trunk(puppet)
     for side, outward in zip(SIDES, (1, -1), strict=True):
         arm, shoulder = bones[side + "Arm"], bones.get(side + "Shoulder")
+        forearm = bones[side + "ForeArm"]
+        wrist_at_rest = skeleton.head(side + "Hand") if side + "Hand" in bones else skeleton.tails[forearm]
         chest = clip.rotations[:, skeleton.parents[arm if shoulder is None else shoulder]]
         raising = rotate(chest, FORWARD) * outward  # turning about this swings the arm out and up
         elbow, wrist = (
-            rotate(inverse(chest), clip.positions[:, bones[side + name]] - clip.positions[:, arm])
-            * (outward, 1, 1)
-            for name in ("ForeArm", "Hand")
+            rotate(inverse(chest), carried(clip, forearm, point) - clip.positions[:, arm]) * (outward, 1, 1)
+            for point in (skeleton.heads[forearm], wrist_at_rest)
         )
-        trunk = (body.trunk - skeleton.heads[arm]) * (outward, 1, 1)
+        trunk = (surface - skeleton.heads[arm]) * (outward, 1, 1)
         hand = wrist + 0.35 * (wrist - elbow)
-        needed = np.max([_swing_to_clear(point, trunk, body.leg_length) for point in (elbow, wrist, hand)], 0)
+        needed = np.max([_swing_to_clear(point, trunk, size) for point in (elbow, wrist, hand)], 0)
         swing = gaussian_filter1d(maximum_filter1d(needed, round(0.25 * clip.fps) | 1), 0.12 * clip.fps)
         limb = skeleton.below(skeleton.names[arm])
         rotations[:, limb] = from_rotvec(raising * swing[:, None])[:, None] @ rotations[:, limb]
         if shoulder is not None:
             lift = SHRUG * (np.arcsin(unit(elbow)[:, 2]) + 0.3).clip(0)
             rotations[:, shoulder] = from_rotvec(raising * lift[:, None]) @ rotations[:, shoulder]
-    hips = bones["Hips"]
-    positions = forward_kinematics(skeleton, rotations, {hips: clip.positions[:, hips]})
-    return Clip(skeleton, clip.fps, rotations, positions, clip.contacts)
+    return reposed(clip, rotations)
+
+
+def _trunk(puppet: Puppet) -> Floats:
+    """The skin from the thighs to the chest, in the neutral pose, without the arms and what they hold."""
+    shares = np.isin(
+        puppet.skin.bones, [HIPS, *puppet.chains["Spine"].bones, *(leg.thigh for leg in puppet.legs)]
+    )
+    return neutral_vertices(puppet)[(puppet.skin.weights * shares).sum(1) > 0.6]
 
 
 def _swing_to_clear(points: Floats, trunk: Floats, leg_length: float) -> Floats:

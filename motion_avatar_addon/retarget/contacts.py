@@ -1,40 +1,40 @@
-"""When each foot is planted."""
+"""When each foot is planted. Lengths are in leg lengths, and arrays are [T, feet, ...]."""
 
 import numpy as np
-from scipy.ndimage import find_objects, label, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 
-from ..core.arrays import Bools, Floats
+from ..core.arrays import Bools, Floats, spans
 
 SHORTEST_LIFT = 0.12  # seconds
-FLIGHT_HEIGHT = 0.035  # leg lengths
-RESTING, RUNNING = 0.2, 2.2  # leg lengths a second, of a foot and of the hips
-LONGEST_SLIDE = 0.3  # leg lengths
-
-
-def spans(mask: Bools) -> list[slice]:
-    """The runs of true values."""
-    return [span for (span,) in find_objects(label(mask)[0])]
+FLIGHT_HEIGHT = 0.035
+RESTING, RUNNING = 0.2, 2.2  # a second, of a foot and of the hips
+LONGEST_SLIDE = 0.3
 
 
 def planted(contacts: Floats, balls: Floats, clearances: Floats, speed: Floats, fps: float) -> Bools:
-    """[T, feet], from the model's contacts [T, feet, 2] and the geometry, in leg lengths.
+    """From the model's contacts [T, feet, 2] and the geometry.
 
-    Someone who is neither running nor in the air always has a foot down, whatever the contacts say.
+    A body that is neither running nor in the air always has half of its feet down, whatever the contacts say.
     """
     slips, above_lowest = _slips(balls, fps), clearances - clearances.min(1, keepdims=True)
-    resting = (uniform_filter1d(slips, round(0.3 * fps), axis=0) < RESTING) & (clearances < 2 * FLIGHT_HEIGHT)
-    down = ((contacts.max(-1) > 0.5) | resting) & (above_lowest < 2.5 * FLIGHT_HEIGHT)
-    bearing = (slips + 20 * clearances).argmin(1)
-    for gap in spans(~down.any(1)):
-        height = clearances[gap].min(1)
-        if speed[gap].max() < RUNNING and height.max() < 2 * FLIGHT_HEIGHT:
-            down[np.arange(len(down))[gap], bearing[gap]] = True
+    slow = uniform_filter1d(slips, max(round(0.3 * fps), 1), axis=0) < RESTING
+    half = balls.shape[1] // 2
+    # The feet of a long body are far apart, so an error in its pitch leaves some well over the others.
+    level = above_lowest < (2.5 if half == 1 else 6) * FLIGHT_HEIGHT
+    down = ((contacts.max(-1) > 0.5) | (slow & (clearances < 2 * FLIGHT_HEIGHT))) & level
+    ranks = (slips + 20 * clearances - 1e3 * down).argsort(1).argsort(1)
+    for gap in spans(down.sum(1) < half):
+        bearing = ranks[gap] < half
+        stepping = half == 1 or (slips[gap] < speed[gap, None] + RESTING)[bearing].all()
+        if speed[gap].max() < RUNNING and stepping and clearances[gap][bearing].max() < 2 * FLIGHT_HEIGHT:
+            down[gap] |= bearing
     for foot, path in zip(down.T, balls.swapaxes(0, 1), strict=True):
         for lift in spans(~foot):
             inside = lift.start > 0 and lift.stop < len(foot)
             if inside and lift.stop - lift.start < SHORTEST_LIFT * fps:
                 foot[lift] = np.linalg.norm(path[lift.stop] - path[lift.start - 1]) < 0.1
-    down[1:] |= down[:-1] & (down[1:].any(1) & ~(down[1:] & down[:-1]).any(1))[:, None]  # both, as they swap
+    swapping = (down[1:].sum(1) >= half) & ((down[1:] & down[:-1]).sum(1) < half)
+    down[1:] |= down[:-1] & swapping[:, None]
     return down
 
 
@@ -51,12 +51,27 @@ def break_slides(down: Bools, balls: Floats, fps: float) -> Bools:
                 or np.linalg.norm(np.ptp(balls[span, foot, :2], axis=0)) < LONGEST_SLIDE
             ):
                 continue
-            supported = np.delete(down[span], foot, axis=1).any(1)
+            supported = np.delete(down[span], foot, axis=1).sum(1) >= down.shape[1] // 2
             middle = span.start + int((slips[span, foot] * (0.2 + supported)).argmax())
             start, stop = max(middle - half_step, span.start), min(middle + half_step + 1, span.stop)
             down[start:stop, foot] = False
             pending += [slice(span.start, start), slice(stop, span.stop)]
     return down
+
+
+def treadmill(balls: Floats, clearances: Floats, fps: float) -> Floats:
+    """[3], the speed at which the ground goes by under motion that was keyed in place, or else zero."""
+    low = clearances < FLIGHT_HEIGHT + np.minimum(clearances.min(0), FLIGHT_HEIGHT)
+    velocities = (np.diff(balls, axis=0) * (fps, fps, 0))[low[1:] & low[:-1]]
+    belt = np.median(velocities, axis=0) if len(velocities) else np.zeros(3)
+    return belt * (np.linalg.norm(belt) > RESTING)
+
+
+def seen_contacts(balls: Floats, heels: Floats, clearances: Floats, speed: Floats, fps: float) -> Floats:
+    """[T, feet, 2] for motion that brings none. `heels` are the ankles' heights over those at rest."""
+    slow = _slips(balls * (1, 1, 0), fps) < 0.3 + 0.35 * speed[:, None]
+    down = slow & (clearances < 2 * FLIGHT_HEIGHT)
+    return np.stack([down & (np.abs(heels - clearances) < 0.02), down], -1).astype(float)
 
 
 def _slips(balls: Floats, fps: float) -> Floats:

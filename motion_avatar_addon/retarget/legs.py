@@ -28,6 +28,11 @@ class Leg:
     bend: Floats  # where a straight knee goes
     hinged: bool  # it has a foot that turns on its own
 
+    @property
+    def end(self) -> int:
+        """The bone that carries the ball."""
+        return self.foot if self.toe is None else self.toe
+
 
 def describe_leg(name: str, chain: Chain, body_plan: str) -> Leg:
     joints = {int(at): place for place, at in enumerate(chain.stations[:-1]) if at in (1, 2, 3)}
@@ -61,7 +66,7 @@ def carried(clip: Clip, bone: int, point: Floats) -> Floats:
 
 
 def ball_path(clip: Clip, leg: Leg) -> Floats:
-    return carried(clip, leg.foot if leg.toe is None else leg.toe, leg.ball)
+    return carried(clip, leg.end, leg.ball)
 
 
 def longest(clip: Clip, leg: Leg) -> Floats:
@@ -70,6 +75,20 @@ def longest(clip: Clip, leg: Leg) -> Floats:
     knee = hip if leg.shin is None else clip.positions[:, leg.shin]
     stretched = np.linalg.norm(knee - hip, axis=1) + np.linalg.norm(ankle - knee, axis=1)
     return np.maximum(STRAIGHTEST * stretched, np.linalg.norm(ankle - hip, axis=1))
+
+
+def out_of_reach(clip: Clip, leg: Leg, goal: Floats, rolling: bool = False) -> Floats:
+    """How far the hip has to drop for the ball to get to `goal`."""
+    hip, length = clip.positions[:, leg.thigh], longest(clip, leg)
+    if rolling:
+        length = np.maximum(
+            length + 0.9 * np.linalg.norm(leg.ball - leg.ankle),
+            np.linalg.norm(ball_path(clip, leg) - hip, axis=1),
+        )
+    else:
+        goal = goal + carried(clip, leg.foot, leg.ankle) - ball_path(clip, leg)
+    across = np.linalg.norm((goal - hip)[:, :2], axis=1)
+    return (hip[:, 2] - goal[:, 2] - np.sqrt((length**2 - across**2).clip(0))).clip(0)
 
 
 def reach(clip: Clip, leg: Leg, goal: Floats, rolling: bool = True) -> None:

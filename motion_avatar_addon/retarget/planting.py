@@ -1,90 +1,160 @@
 """Feet that stay where they land, on a floor at z = 0 that nothing sinks through."""
 
+from dataclasses import replace
+
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from ..core.arrays import UP, Bools, Floats, unit
-from ..core.clip import Clip, forward_kinematics
+from ..core.arrays import UP, Bools, Floats, spans, unit
+from ..core.clip import Clip
 from ..core.rotations import between, from_rotvec, rotate, slerp
-from .body import Body, Leg
-from .contacts import break_slides, planted, spans
+from .contacts import break_slides, planted
+from .curves import between_keys, envelope, ramp
+from .flesh import Flesh, measure_flesh
+from .ground import TOLERANCE, clear_parts, lay_serpent, lifting_turns, swing_up, trunk_lift
+from .legs import Leg, ball_path, carried, out_of_reach, reach
+from .puppet import HIPS, Puppet, reposed
 
-STRAIGHTEST = 0.992  # of its length that planting stretches a bent leg to: the knee snaps beyond it
 DEEPEST_DIP = 0.15  # leg lengths that the hips drop to keep a foot in reach
 STEP_HEIGHT = 0.03  # leg lengths, the least for a full stride
-TOE_BEND, HEEL_RISE = np.radians(50), np.radians(25)
-FLESH = {
-    "Hips": 0.13,
-    "Spine2": 0.13,
-    "Head": 0.1,
-    "Leg": 0.06,
-    "ForeArm": 0.045,
-    "Hand": 0.035,
-}  # leg lengths
+TOE_BEND, HEEL_RISE, HOCK_RISE = np.radians(50), np.radians(25), np.radians(40)
+SOLE = 0.2  # of its leg's height: an animal's flesh under this is its foot, whichever bone it follows
 
 
-def plant_feet(clip: Clip, body: Body) -> Clip:
+def plant(clip: Clip, puppet: Puppet) -> Clip:
+    """`clip` has contacts if the puppet has legs."""
+    flesh = measure_flesh(puppet)
+    if puppet.legs:
+        return _plant_legs(clip, puppet, flesh)
+    if puppet.body_plan == "serpent":
+        clip = lay_serpent(clip, puppet)
+    clip = _raised(clip, trunk_lift(clip, puppet, flesh, np.zeros((len(clip), 0), bool)))
+    clip = clear_parts(clip, puppet, flesh)
+    return _raised(clip, _depth(clip, puppet, flesh))
+
+
+def _plant_legs(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
     assert clip.contacts is not None
-    hips, fps, size = body.bones["Hips"], clip.fps, body.leg_length
+    legs, fps, size, person = puppet.legs, clip.fps, puppet.leg_length, puppet.body_plan == "biped"
+    contacts, soles = clip.contacts, [_sole(puppet, flesh, leg) for leg in legs]
     rotations = clip.rotations.copy()
-    for leg, contact in zip(body.legs, clip.contacts.swapaxes(0, 1), strict=True):
-        _level_foot(rotations, leg, body, gaussian_filter1d(contact.min(1), 0.04 * fps))
-    ankles = clip.positions[:, [leg.foot for leg in body.legs]]
-    to_balls = np.stack([_from_ankle(rotations, leg, body, leg.ball) for leg in body.legs], 1)
-    clearances = ankles[..., 2] - np.stack([_sole_depth(rotations, leg, body) for leg in body.legs], 1)
-    speed = np.linalg.norm(np.gradient(clip.positions[:, hips, :2], axis=0), axis=1) * fps
-    down = planted(clip.contacts, (ankles + to_balls) / size, clearances / size, speed / size, fps)
+    for leg, contact in zip(legs, contacts.swapaxes(0, 1), strict=True):
+        _level_foot(
+            rotations, leg, puppet, gaussian_filter1d(contact.min(1) if person else contact[:, 1], 0.04 * fps)
+        )
+    clip = reposed(clip, rotations)
+    balls = np.stack([ball_path(clip, leg) for leg in legs], 1)
+    clearances = np.stack([sole.lowest(clip) for sole in soles], 1)
+    speed = np.linalg.norm(np.gradient(clip.positions[:, HIPS, :2], axis=0), axis=1) * fps
+    down = planted(contacts, balls / size, clearances / size, speed / size, fps)
 
     # Move the whole body first, so that the legs have little left to make up.
-    shift = _body_shift(ankles + to_balls, clearances, down, fps)
-    shift[:, 2] += _envelope(_sinking(clip.positions + shift[:, None], body), fps)
-    ankles, clearances = ankles + shift[:, None], clearances + shift[:, None, 2]
-    down = break_slides(down, (ankles + to_balls) / size, fps)
-    goals = ankles.copy()
-    for foot in range(len(body.legs)):
-        goals[:, foot] += _foot_shift(
-            ankles[:, foot] + to_balls[:, foot], clearances[:, foot], down[:, foot], size
-        )
+    shift = _body_shift(balls, clearances, down, fps)
+    shift[:, 2] += trunk_lift(replace(clip, positions=clip.positions + shift[:, None]), puppet, flesh, down)
+    clip = replace(clip, positions=clip.positions + shift[:, None])
+    balls, clearances = balls + shift[:, None], clearances + shift[:, None, 2]
+    down = break_slides(down, balls / size, fps)
+    goals = balls + np.stack(
+        [_foot_shift(balls[:, f], clearances[:, f], down[:, f], size) for f in range(len(legs))], 1
+    )
 
-    positions = clip.positions + shift[:, None]
     dips = np.zeros(len(clip))
-    for foot, leg in enumerate(body.legs):
-        goals[:, foot] += _raise_heel(rotations, positions, leg, body, goals[:, foot], down[:, foot], fps)
-        dips = np.maximum(dips, _out_of_reach(positions, leg, goals[:, foot]) * down[:, foot])
-    positions[..., 2] -= _envelope(dips.clip(max=DEEPEST_DIP * size), fps)[:, None]
-    for foot, leg in enumerate(body.legs):
-        _reach(rotations, positions, leg, body, goals[:, foot])
-    positions = forward_kinematics(body.skeleton, rotations, {hips: positions[:, hips]})
+    for foot, leg in enumerate(legs):
+        if person:
+            clip = _raise_heel(clip, leg, goals[:, foot], down[:, foot], size)
+        else:
+            clip = _raise_hock(clip, leg, flesh, goals[:, foot])
+        dips = np.maximum(dips, out_of_reach(clip, leg, goals[:, foot], not person) * down[:, foot])
+    clip = _raised(clip, -envelope(dips.clip(max=DEEPEST_DIP * size), fps))
+
+    # Bending a leg moves its flesh, and a knee that ends in the ground lifts the body: so it takes rounds.
+    upper = flesh.of(bone for leg in legs for bone in puppet.chains[leg.name].bones)
+    upper = upper.where(
+        ~np.isin(upper.owners, [b for sole in soles for b in sole.owners])
+        | (upper.points[:, 2] > SOLE * size)
+    )
+    trunk = flesh.of(puppet.chains["Spine"].bones)
+    for _ in range(1 if person else 3):
+        posed = _reached(clip, legs, goals, not person)
+        heights = np.stack([sole.lowest(posed) for sole in soles], 1)
+        misses = goals[..., 2] - np.stack([ball_path(posed, leg)[:, 2] for leg in legs], 1)
+        errors = heights + misses
+        for foot, held in enumerate(down.T):
+            goals[:, foot, 2] -= np.minimum(
+                between_keys(errors[:, foot], held) * gaussian_filter1d(held * 1.0, 1) ** ~held,
+                errors[:, foot],
+            )
+        if not person:
+            rise = np.maximum(
+                _depth(posed, puppet, upper) * gaussian_filter1d(down.any(1) * 1.0, 0.1 * fps),
+                _depth(posed, puppet, trunk),
+            )
+            clip = _raised(clip, rise)
+    clip = _reached(clip, legs, goals, not person)
+    if not person:
+        for foot, leg in enumerate(legs):  # those of a body on its side
+            bones = puppet.skeleton.below(puppet.skeleton.names[leg.thigh])
+            swung = swing_up(clip, puppet, flesh.of(bones), leg.thigh, bones)
+            free = 1 - envelope(down[:, foot] * 1.0, fps)
+            clip = (
+                reposed(clip, slerp(clip.rotations, swung.rotations, free[:, None]))
+                if swung is not clip
+                else clip
+            )
+    clip = clear_parts(clip, puppet, flesh)
     # A leg that cannot fold enough leaves its foot under the floor; lifting the body is the last resort.
-    depths = [_sole_depth(rotations, leg, body) - positions[:, leg.foot, 2] for leg in body.legs]
-    positions[..., 2] += _envelope(np.max(depths, 0).clip(0), fps)[:, None]
-    return Clip(body.skeleton, fps, rotations, positions, down[..., None].repeat(2, -1).astype(float))
+    feet = flesh.of(bone for sole in soles for bone in sole.owners)
+    clip = _raised(clip, _depth(clip, puppet, feet if person else flesh))
+    return replace(clip, contacts=down[..., None].repeat(2, -1).astype(float))
 
 
-def _from_ankle(rotations: Floats, leg: Leg, body: Body, point: Floats) -> Floats:
-    return rotate(rotations[:, leg.foot], point - body.skeleton.heads[leg.foot])
+def _sole(puppet: Puppet, flesh: Flesh, leg: Leg) -> Flesh:
+    bones = puppet.chains[leg.name].bones
+    foot = np.isin(flesh.owners, bones[bones.index(leg.foot) :])
+    if puppet.body_plan == "biped":
+        return flesh.where(foot)
+    own = np.isin(flesh.owners, bones)
+    return flesh.where(own & (flesh.points[:, 2] <= flesh.points[own, 2].min() + SOLE * puppet.leg_length))
 
 
-def _level_foot(rotations: Floats, leg: Leg, body: Body, flatness: Floats) -> None:
-    """Lay the foot flat while heel and ball are both down, and bend the toes back as the heel rises."""
-    foot = rotations[:, leg.foot].copy()
+def _raised(clip: Clip, heights: Floats) -> Clip:
+    return replace(clip, positions=clip.positions + heights[:, None, None] * UP)
+
+
+def _depth(clip: Clip, puppet: Puppet, flesh: Flesh) -> Floats:
+    return envelope(
+        (-flesh.lowest(clip) - TOLERANCE * puppet.size * (puppet.body_plan != "biped")).clip(0), clip.fps
+    )
+
+
+def _reached(clip: Clip, legs: list[Leg], goals: Floats, rolling: bool) -> Clip:
+    clip = replace(clip, rotations=clip.rotations.copy())
+    for foot, leg in enumerate(legs):
+        reach(clip, leg, goals[:, foot], rolling)
+    return reposed(clip, clip.rotations)
+
+
+def _level_foot(rotations: Floats, leg: Leg, puppet: Puppet, flatness: Floats) -> None:
+    """Lay a person's foot flat while heel and ball are both down, and bend the toes back as the heel rises.
+
+    Of an animal, only the toes are laid flat.
+    """
+    skeleton, person = puppet.skeleton, puppet.body_plan == "biped"
+    chain = puppet.chains[leg.name]
+    toes = [bone for bone, station in zip(chain.bones, chain.stations, strict=False) if station >= 3]
+    if not (leg.hinged if person else toes):
+        return
+    bone = leg.foot if person else toes[0]
+    foot = rotations[:, bone].copy()
     upright = (foot[:, 2, 2] - 0.6).clip(0, 0.2) / 0.2  # the feet of someone lying or kneeling are left alone
-    foot = slerp(foot, between(foot[..., 2], UP) @ foot, flatness * upright)
-    rotations[:, body.skeleton.below(body.skeleton.names[leg.foot])] = foot[:, None]
-    if leg.toe is not None:
-        ahead = unit((leg.ball - body.skeleton.heads[leg.foot]) * (1, 1, 0))
+    foot = slerp(foot, between(foot[..., 2], UP) @ foot, flatness * upright * (1 if person else 0.7))
+    rotations[:, skeleton.below(skeleton.names[bone])] = foot[:, None]
+    if person and leg.toe is not None:
+        ahead = unit((leg.ball - leg.ankle) * (1, 1, 0))
         pitch = np.arcsin((-rotate(foot, ahead)[:, 2]).clip(0, 1))
         pressed = gaussian_filter1d(maximum_filter1d(flatness, 9), 2)
         bend = from_rotvec(np.cross(ahead, UP) * (pitch.clip(max=TOE_BEND) * pressed)[:, None])
-        rotations[:, body.skeleton.below(body.skeleton.names[leg.toe])] = (foot @ bend)[:, None]
-
-
-def _sole_depth(rotations: Floats, leg: Leg, body: Body) -> Floats:
-    """How far the lowest point of the foot is under the ankle."""
-    heights = rotations[:, leg.foot, 2] @ (leg.sole - body.skeleton.heads[leg.foot]).T
-    toe = rotations[:, leg.foot if leg.toe is None else leg.toe, 2] @ (leg.toe_sole - leg.ball).T
-    return -np.minimum(heights.min(1), toe.min(1) + _from_ankle(rotations, leg, body, leg.ball)[:, 2])
+        rotations[:, skeleton.below(skeleton.names[leg.toe])] = (foot @ bend)[:, None]
 
 
 def _body_shift(balls: Floats, clearances: Floats, down: Bools, fps: float) -> Floats:
@@ -92,17 +162,9 @@ def _body_shift(balls: Floats, clearances: Floats, down: Bools, fps: float) -> F
     held = (down[1:] & down[:-1])[..., None]
     slide = (np.diff(balls[..., :2], axis=0) * held).sum(1) / held.sum(1).clip(1)
     drift = np.concatenate([np.zeros((1, 2)), gaussian_filter1d(slide, 0.12 * fps, axis=0).cumsum(0)])
-    height = _between_keys(np.where(down, clearances, np.inf).min(1), down.any(1))
+    lowest, mean = np.where(down, clearances, np.inf).min(1), (clearances * down).sum(1) / down.sum(1).clip(1)
+    height = between_keys(lowest if down.shape[1] == 2 else mean, down.any(1))
     return -np.column_stack([drift, gaussian_filter1d(height, 0.12 * fps)])
-
-
-def _sinking(positions: Floats, body: Body) -> Floats:
-    """How far the trunk, knees or arms are through the floor."""
-    radii = {
-        bone: FLESH.get(name.removeprefix("Left").removeprefix("Right")) for name, bone in body.bones.items()
-    }
-    depths = [radius * body.leg_length - positions[:, bone, 2] for bone, radius in radii.items() if radius]
-    return np.max(depths, 0).clip(0)
 
 
 def _foot_shift(ball: Floats, clearance: Floats, down: Bools, size: float) -> Floats:
@@ -110,7 +172,7 @@ def _foot_shift(ball: Floats, clearance: Floats, down: Bools, size: float) -> Fl
     shift = np.column_stack([np.zeros((len(ball), 2)), -clearance])
     for span in spans(down):
         shift[span, :2] = np.median(ball[span, :2], axis=0) - ball[span, :2]
-    shift = _between_keys(shift, down)
+    shift = between_keys(shift, down)
     least = np.zeros(len(ball))
     for span in spans(~down):
         if span.start > 0 and span.stop < len(ball):
@@ -121,60 +183,32 @@ def _foot_shift(ball: Floats, clearance: Floats, down: Bools, size: float) -> Fl
     return shift
 
 
-def _between_keys(values: Floats, known: Bools) -> Floats:
-    """Keep the known frames, ease between them, and hold the first and last."""
-    frames = np.flatnonzero(known)
-    if len(frames) < 2:
-        return np.zeros_like(values) + values[frames].sum(0)
-    return PchipInterpolator(frames, values[frames])(np.arange(len(values)).clip(frames[0], frames[-1]))
-
-
-def _envelope(values: Floats, fps: float) -> Floats:
-    """A smooth curve that is nowhere under `values`."""
-    radius = max(round(0.12 * fps), 1)
-    return gaussian_filter1d(maximum_filter1d(values, 2 * radius + 1), radius / 2, radius=radius)
-
-
-def _out_of_reach(positions: Floats, leg: Leg, goal: Floats) -> Floats:
-    """How far the hip has to drop for the ankle to get to `goal`."""
-    hip, knee, ankle = (positions[:, bone] for bone in (leg.thigh, leg.shin, leg.foot))
-    longest = STRAIGHTEST * (np.linalg.norm(knee - hip, axis=1) + np.linalg.norm(ankle - knee, axis=1))
-    longest = np.maximum(longest, np.linalg.norm(ankle - hip, axis=1))
-    across = np.linalg.norm((goal - hip)[:, :2], axis=1)
-    return (hip[:, 2] - goal[:, 2] - np.sqrt((longest**2 - across**2).clip(0))).clip(0)
-
-
-def _raise_heel(
-    rotations: Floats, positions: Floats, leg: Leg, body: Body, goal: Floats, down: Bools, fps: float
-) -> Floats:
-    """Roll a trailing foot over its ball rather than crouch to reach it. Returns how far the ankle moves."""
-    to_ball = _from_ankle(rotations, leg, body, leg.ball)
+def _raise_heel(clip: Clip, leg: Leg, goal: Floats, down: Bools, size: float) -> Clip:
+    """Roll a trailing foot over its ball rather than crouch to reach it."""
     if leg.toe is None:
-        return to_ball * 0
+        return clip
+    to_ball = rotate(clip.rotations[:, leg.foot], leg.ball - leg.ankle)
     ahead = unit(to_ball * (1, 1, 0))
-    trailing = down & (((positions[:, leg.thigh] - goal) * ahead).sum(1) > -0.15 * body.leg_length)
-    pitch = _out_of_reach(positions, leg, goal) * trailing / np.linalg.norm(to_ball, axis=1)
-    roll = from_rotvec(np.cross(UP, ahead) * _envelope(pitch.clip(max=HEEL_RISE), fps)[:, None])
-    rotations[:, leg.foot] = roll @ rotations[:, leg.foot]
-    return to_ball - rotate(roll, to_ball)
+    trailing = down & (((clip.positions[:, leg.thigh] - goal + to_ball) * ahead).sum(1) > -0.15 * size)
+    pitch = out_of_reach(clip, leg, goal) * trailing / np.linalg.norm(to_ball, axis=1)
+    roll = from_rotvec(np.cross(UP, ahead) * envelope(pitch.clip(max=HEEL_RISE), clip.fps)[:, None])
+    return _rolled(clip, leg, roll)
 
 
-def _reach(rotations: Floats, positions: Floats, leg: Leg, body: Body, goal: Floats) -> None:
-    """Two-bone inverse kinematics. The knee keeps pointing where it did, and the foot keeps its rotation."""
-    hip, knee, ankle = (positions[:, bone] for bone in (leg.thigh, leg.shin, leg.foot))
-    upper, lower = np.linalg.norm(knee[0] - hip[0]), np.linalg.norm(ankle[0] - knee[0])
-    distance = np.linalg.norm(goal - hip, axis=1, keepdims=True)
-    distance = distance.clip(abs(upper - lower) + 0.05 * upper, 0.9995 * (upper + lower))
-    line, new_line = unit(ankle - hip), unit(goal - hip)
-    pole = knee - hip - 0.1 * upper * rotations[:, leg.thigh, :, 1]  # a straight knee bends forward
-    pole = rotate(between(line, new_line), unit(pole - line * (pole * line).sum(1, keepdims=True)))
-    along = (upper**2 - lower**2 + distance**2) / (2 * distance)
-    new_knee = hip + new_line * along + pole * np.sqrt((upper**2 - along**2).clip(0))
+def _raise_hock(clip: Clip, leg: Leg, flesh: Flesh, goal: Floats) -> Clip:
+    """The long foot of an animal that sits lies on the ground, and not in it."""
+    foot = flesh.of(range(leg.foot, leg.foot + 1 if leg.toe is None else leg.toe))
+    if not (leg.hinged and len(foot.owners)) or np.all(leg.ball == leg.ankle):
+        return clip
+    ball = ball_path(clip, leg)
+    to_hock = carried(clip, leg.foot, leg.ankle) - ball
+    points = foot.posed(clip) + (goal - ball)[..., None]
+    roll = lifting_turns(points, goal, to_hock * (1, 1, 0), HOCK_RISE, clip.fps)
+    return _rolled(clip, leg, slerp(np.eye(3), roll, ramp(unit(to_hock)[:, 2], 0.5, 0.3)))
 
-    thigh_turn = between(knee - hip, new_knee - hip)
-    shin_turn = between(rotate(thigh_turn, ankle - knee), hip + new_line * distance - new_knee) @ thigh_turn
-    thigh, shin, foot = (
-        set(body.skeleton.below(body.skeleton.names[bone])) for bone in (leg.thigh, leg.shin, leg.foot)
-    )
-    for bones, turn in ((list(thigh - shin), thigh_turn), (list(shin - foot), shin_turn)):
-        rotations[:, bones] = turn[:, None] @ rotations[:, bones]
+
+def _rolled(clip: Clip, leg: Leg, roll: Floats) -> Clip:
+    rotations = clip.rotations.copy()
+    bones = np.s_[leg.foot : leg.foot + 1 if leg.toe is None else leg.toe]
+    rotations[:, bones] = roll[:, None] @ rotations[:, bones]
+    return reposed(clip, rotations)

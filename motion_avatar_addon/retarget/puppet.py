@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import FORWARD, Floats, Ints
-from ..core.clip import Clip
+from ..core.clip import Clip, forward_kinematics
 from ..core.mesh import Skin
 from ..core.rotations import between, inverse, rotate
 from ..core.skeleton import CHAINS, LEGS, PARENT_OF, Skeleton
@@ -86,6 +86,12 @@ class Puppet:
             clip, rotations=rotations, positions=clip.positions[:, self.follows] + rotate(rotations, offsets)
         )
         return (stance or self.stance).place(local, self.rig, self.stance)
+
+
+def reposed(clip: Clip, rotations: Floats, hips: Floats | None = None) -> Clip:
+    """A puppet's clip with other rotations."""
+    placed = {HIPS: clip.positions[:, HIPS] if hips is None else hips}
+    return replace(clip, rotations=rotations, positions=forward_kinematics(clip.skeleton, rotations, placed))
 
 
 def make_puppet(

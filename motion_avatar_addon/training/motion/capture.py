@@ -10,7 +10,7 @@ from ...core.clip import Clip
 from ...core.rotations import from_6d, inverse, to_6d
 from ...core.skeleton import SIDES, Skeleton
 from ...motion.features import FPS, HUMAN
-from ...retarget.transfer import transfer
+from ...retarget.carry import transfer
 
 DAZ_LIMBS = {("Shldr", "ForeArm", "Hand"): (1, 0, 0), ("Thigh", "Shin", "Foot"): (0, 0, -1)}
 

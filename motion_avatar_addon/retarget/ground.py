@@ -1,0 +1,133 @@
+"""A body on the floor at z = 0: its trunk rests on it when it lies, and its other parts bend out of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from ..core.arrays import UP, Bools, Floats, unit
+from ..core.clip import Clip
+from ..core.rotations import between, from_rotvec, rotate
+from .curves import envelope, ramp
+from .flesh import Flesh
+from .puppet import HIPS, Puppet, reposed
+
+TOLERANCE = 0.002  # of the body's size, the depth to which skin may sink
+WIDEST = np.radians(80)  # that a part is turned out of the ground
+LYING, STANDING = 0.47, 0.6  # of its height on its feet, the trunk of a body that is surely lying or not
+SLITHER = 0.015  # of its length: the parts of a snake that are no higher than this are on the ground
+
+
+def trunk_lift(clip: Clip, puppet: Puppet, flesh: Flesh, down: Bools) -> Floats:
+    """[T], how far the body has to rise to be out of the ground, or to sink to lie on it."""
+    if puppet.body_plan == "biped":
+        loose = [bone for bone, name in enumerate(puppet.skeleton.names) if name.startswith("Tail")]
+        feet = [
+            bone for leg in puppet.legs for bone in puppet.skeleton.below(puppet.skeleton.names[leg.foot])
+        ]
+        body = flesh.where(~np.isin(flesh.owners, loose + feet))
+        return envelope((-body.lowest(clip)).clip(0), clip.fps)
+    spine = list(puppet.chains["Spine"].bones)
+    trunk = spine[:1] if puppet.body_plan == "serpent" else spine
+    gap = (flesh.of(trunk) if np.isin(flesh.owners, trunk).any() else flesh).lowest(clip)
+    standing = max(puppet.skeleton.heads[spine, 2].mean(), 1e-3 * puppet.size)
+    height = clip.positions[:, spine, 2].mean(1) / standing
+    toppled = ramp(clip.rotations[:, spine, 2, 2].mean(1), 0.5, 0.25) * ramp(
+        gap / puppet.leg_length, 0.7, 0.5
+    )
+    unborne = ~down.any(1) * np.maximum(toppled, ramp(height, 0.9, 0.75))
+    still = ramp(np.abs(np.gradient(height)) * clip.fps, 1.5, 0.5)
+    lying = gaussian_filter1d(np.maximum(unborne * still, ramp(height, STANDING, LYING)), 0.1 * clip.fps)
+    lift = -gaussian_filter1d(lying * gap.clip(0), 0.05 * clip.fps)
+    return lift + envelope((-gap - lift).clip(0), clip.fps)
+
+
+def lay_serpent(clip: Clip, puppet: Puppet) -> Clip:
+    """Take out the small errors of pitch that add up along a snake, and would leave it in the air."""
+    rotations, skeleton = clip.rotations.copy(), puppet.skeleton
+
+    def settled(heights: Floats, resting: float) -> Floats:
+        over = (heights - resting).clip(0)
+        return resting + over * ramp(over / puppet.size, SLITHER, 3 * SLITHER)
+
+    hips = clip.positions[:, HIPS].copy()
+    hips[:, 2] = settled(hips[:, 2], skeleton.heads[HIPS, 2])
+    for names in (("Spine", "Neck"), ("Tail",)):
+        bones = [bone for name in names if name in puppet.chains for bone in puppet.chains[name].bones]
+        height = (
+            hips[:, 2]
+            + rotate(rotations[:, HIPS], skeleton.heads[bones[:1]].sum(0) - skeleton.heads[HIPS])[:, 2]
+        )
+        for bone in bones:
+            span = rotate(rotations[:, bone], skeleton.tails[bone] - skeleton.heads[bone])
+            length = np.linalg.norm(span, axis=1)
+            rise = (settled(clip.positions[:, bone, 2] + span[:, 2], skeleton.tails[bone, 2]) - height).clip(
+                -length, length
+            )
+            level = unit(span * (1, 1, 0)) * np.sqrt(length**2 - rise**2)[:, None]
+            rotations[:, bone] = between(span, level + rise[:, None] * UP) @ rotations[:, bone]
+            height = height + rise
+    return reposed(clip, rotations, hips)
+
+
+def clear_parts(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
+    """A tail comes to lie along the ground, and a neck, a wing or an animal's arm swings up out of it."""
+    skeleton, chains = puppet.skeleton, puppet.chains
+    trailing = ["Tail"] + ["Spine", "Neck"] * (puppet.body_plan == "serpent")
+    for bone in (bone for name in trailing if name in chains for bone in chains[name].bones):
+        onward = [
+            child
+            for child, parent in enumerate(skeleton.parents)
+            if parent == bone and skeleton.names[child] != "Tail1"
+        ]
+        next_flesh = flesh.of(onward)
+        near = np.linalg.norm(next_flesh.points - skeleton.tails[bone], axis=1) < np.linalg.norm(
+            next_flesh.points - skeleton.tails[onward].sum(0), axis=1
+        )
+        own = np.isin(flesh.owners, [bone])
+        own[np.flatnonzero(np.isin(flesh.owners, onward))[near]] = True
+        clip = swing_up(clip, puppet, flesh.where(own), bone, [bone])
+    parts = ["Neck", "Head", "Tail", "LeftWing", "RightWing"] + ["LeftArm", "RightArm"] * (
+        puppet.body_plan != "biped"
+    )
+    for name in parts:
+        if name in chains:
+            bone = chains[name].bones[int(name.endswith("Arm") and chains[name].stations[1] == 1)]
+            moved = skeleton.below(skeleton.names[bone])
+            clip = swing_up(
+                clip,
+                puppet,
+                flesh.of(moved),
+                bone,
+                moved,
+                np.radians(45) if name in ("Neck", "Head") else WIDEST,
+            )
+    return clip
+
+
+def swing_up(
+    clip: Clip, puppet: Puppet, flesh: Flesh, bone: int, moved: Sequence[int], widest: float = WIDEST
+) -> Clip:
+    """Turn the bones `moved` about the head of `bone`, just enough to take `flesh` out of the ground."""
+    if not (flesh.lowest(clip) < -TOLERANCE * puppet.size).any():
+        return clip
+    points, pivot = flesh.posed(clip), clip.positions[:, bone]
+    # A part that hangs straight down goes the way that it lies from the middle of the body.
+    outward = flesh.points.mean(0) - puppet.chains["Spine"].points.mean(0)
+    outward = unit(rotate(clip.rotations[:, puppet.skeleton.parents[bone]], outward) * (1, 1, 0))
+    away = unit(points.mean(2) - pivot) * (1, 1, 0) + 0.3 * outward
+    turns = lifting_turns(points, pivot, gaussian_filter1d(away, 0.05 * clip.fps, axis=0), widest, clip.fps)
+    rotations = clip.rotations.copy()
+    rotations[:, moved] = turns[:, None] @ rotations[:, moved]
+    return reposed(clip, rotations)
+
+
+def lifting_turns(points: Floats, pivot: Floats, away: Floats, widest: float, fps: float) -> Floats:
+    """[T, 3, 3] that raise the side `away` of `pivot` until the `points` [T, 3, N] are over z = 0."""
+    away, offsets = unit(away), points - pivot[..., None]
+    out, up = np.einsum("tk,tkn->tn", away, offsets), offsets[:, 2]
+    radius = np.hypot(out, up) + 1e-12
+    needed = np.arcsin((-pivot[:, 2:] / radius).clip(-1, 1)) - np.arctan2(up, out)
+    leverage = ramp(radius / radius.max(1, keepdims=True), 0.15, 0.4) * ramp(out / radius, -0.6, -0.2)
+    angles = (needed.clip(0, widest) * leverage * (points[:, 2] < 0)).max(1)
+    return from_rotvec(np.cross(away, UP) * envelope(angles, fps, 0.08)[:, None])
