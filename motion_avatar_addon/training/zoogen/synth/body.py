@@ -7,6 +7,7 @@ import numpy as np
 
 from ....core.arrays import FORWARD, LEFT, UP, Floats, Ints, unit
 from ....core.skeleton import SIDES, Skeleton
+from .script import Build, entries
 
 SPRAWL = 0.6  # a leg whose foot stands out by more than this share of its length rows instead of swinging
 
@@ -36,6 +37,7 @@ class Legs:
 @dataclass(frozen=True, eq=False)
 class Body:
     skeleton: Skeleton
+    build: Build
     spine: list[int]
     neck: list[int]
     head: int
@@ -102,7 +104,7 @@ def _measure_legs(skeleton: Skeleton) -> Legs:
 
 
 @lru_cache(maxsize=256)
-def measure(skeleton: Skeleton) -> Body:
+def measure(skeleton: Skeleton, species: str) -> Body:
     spine, neck, tail = (skeleton.chain(name) for name in ("Spine", "Neck", "Tail"))
     head, parents = skeleton.index("Head"), np.array(skeleton.parents)
     heads, spans = skeleton.heads, skeleton.tails - skeleton.heads
@@ -137,6 +139,7 @@ def measure(skeleton: Skeleton) -> Body:
         descent[bone, bone] = 1
     return Body(
         skeleton=skeleton,
+        build=Build(**entries(species, "builds")),
         spine=spine,
         neck=neck,
         head=head,

@@ -60,6 +60,7 @@ def _walk(body: Body, legs: Legs, play: Performance, stride: Stride, path: Path,
     arc = np.sin(np.pi * swing**0.85) * size
     balls[..., 2] += stride.clearance * legs.lengths.min() * arc
     flex = np.radians(np.where(legs.front, *stride.gait.flex)) * np.sin(np.pi * swing**0.75) ** 2 * size
+    flex *= (1 + play["chest"][:, None]).clip(0.2, 1)  # there is no room to fold a foot under a low body
     return Footing(balls, headings[0] + (headings[1] - headings[0]) * gone, flex, arc)
 
 

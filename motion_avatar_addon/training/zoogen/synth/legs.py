@@ -11,6 +11,7 @@ from .feet import Footing
 from .performance import Performance, ease
 from .turning import about, keep_above, raised_to
 
+TIGHTEST_WRIST = np.radians(135)
 SLIP = 0.004  # leg lengths by which a foot may miss its foothold and still count as planted
 
 
@@ -107,7 +108,8 @@ def pose_legs(
     fold = (np.arccos(0.85 * shortened) - np.arccos(0.85)) * (1 - legs.sprawled)
     aloft = np.maximum(footing.raised, free)
     fold *= 1 - legs.front * np.maximum(aloft, ease(4 * shortened - 2.6))
-    flexed = swung @ about(legs.flex_axes, footing.flex * legs.foot_share - fold)
+    flex = np.minimum(footing.flex, TIGHTEST_WRIST - np.arccos(shortened)) * legs.foot_share
+    flexed = swung @ about(legs.flex_axes, flex - fold)
     ankles = _ankles(legs, hips, balls, -rotate(flexed, foot))
 
     aimed = between(rotate(swung, thigh + shin), ankles - hips) @ swung

@@ -29,7 +29,7 @@ VARIATION = np.array([_VARIED.get(name, 0.0) for name in CHANNELS])
 DRIFT = {"neck": 0.06, "head": 0.06, "look": 0.09, "tilt": 0.04, "tail": 0.1, "wag": 0.14, "arms": 0.1}
 DRIFT |= {"sway": 0.008, "surge": 0.008, "arch": 0.015}
 # How far each performance of a cycle carries itself differently.
-CARRIAGE = {"neck": 0.15, "head": 0.1, "tail": 0.22, "curl": 0.2, "arms": 0.2}
+CARRIAGE = {"neck": 0.15, "head": 0.1, "tail": 0.22, "curl": 0.2, "arms": 0.2, "reach": 0.1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,6 @@ class Performance:
     stride: Stride | None
 
     def __getitem__(self, channel: str) -> Floats:
-        """A view: adding to it changes the performance."""
         return self.values[:, COLUMN[channel]]
 
     def add(self, channel: str, amount: Floats) -> None:
@@ -121,16 +120,20 @@ def _key_times(body: Body, move: Move, pace: float, turn: float, rng: np.random.
     return np.concatenate([[0], gaps.cumsum()])
 
 
-def _drift(times: Floats, cyclic: bool, rng: np.random.Generator) -> Floats:
+def _drift(times: Floats, cyclic: bool, tail_play: float, rng: np.random.Generator) -> Floats:
     """[T, C]. A move that is played once drifts from its first pose and back to its last."""
     hertz, phases = rng.uniform(0.1, 0.55, (2, len(DRIFT))), rng.random((2, len(DRIFT)))
     waves = np.sin(2 * np.pi * (times[:, None, None] * hertz + phases)).mean(1)
     drift = np.zeros((len(times), len(CHANNELS)))
     drift[:, [COLUMN[name] for name in DRIFT]] = waves * list(DRIFT.values()) * rng.uniform(0.5, 1.3)
     if cyclic:
-        drift[:, [COLUMN[name] for name in CARRIAGE]] += rng.uniform(-1, 1, 5) * list(CARRIAGE.values())
-        return drift
-    return drift * ease(np.minimum(times, times[-1] - times) / 0.5)[:, None]
+        drift[:, [COLUMN[name] for name in CARRIAGE]] += rng.uniform(-1, 1, len(CARRIAGE)) * [
+            *CARRIAGE.values()
+        ]
+    else:
+        drift *= ease(np.minimum(times, times[-1] - times) / 0.5)[:, None]
+    drift[:, [COLUMN[name] for name in ("tail", "curl", "wag", "arch")]] *= tail_play
+    return drift
 
 
 def perform(
@@ -173,7 +176,9 @@ def perform(
     for *moments, height in move.leaps:
         flown = np.interp(times, np.interp(moments, move.times, key_times), (0, 1))
         values[:, COLUMN["altitude"]] += 4 * height * vigour * flown * (1 - flown)
-    values += _drift(times, move.cyclic, rng) * (1 - values[:, [COLUMN["limp"]]]).clip(0, 1)
+    values += _drift(times, move.cyclic, body.build.tail_play, rng) * (1 - values[:, [COLUMN["limp"]]]).clip(
+        0, 1
+    )
     values[:, LATERAL] *= hand
     keys = keys[:, : len(CHANNELS)]
     legs, leg_keys = _by_leg(values, body.legs, hand), _by_leg(keys, body.legs, hand)

@@ -79,6 +79,18 @@ class Move:
         return bool(self.keys[:, [COLUMN[name] for name in ("go", "sidle", "speed", "steer")]].any())
 
 
+@dataclass(frozen=True)
+class Build:
+    """What a skeleton does not show of how a kind is put together. tables/builds.toml explains each field."""
+
+    tail_lag: float
+    tail_play: float
+    folded: tuple[float, float, float]
+    droop: float
+    rake: float
+    winding: float
+
+
 @cache
 def _tables() -> dict[str, dict[str, Any]]:
     """Every entry by its section and kind."""

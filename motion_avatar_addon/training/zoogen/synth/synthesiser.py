@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....core.arrays import LEFT, UP, Floats, unit
+from ....core.arrays import FORWARD, LEFT, UP, Floats
 from ....core.clip import Clip
 from ....core.errors import MotionAvatarError
 from ....core.rotations import rotate
@@ -12,7 +12,7 @@ from .body import Body, measure
 from .feet import Footing, place_feet
 from .legs import pose_legs, shortfall
 from .performance import FPS, Performance, perform
-from .script import Move, entries, moves_of
+from .script import Move, moves_of
 from .travel import Path, carry, follow_path, follow_track
 from .trunk import GRAZING_ROOM, bend_trunk, stoop
 from .turning import about, keep_above, orient
@@ -71,7 +71,9 @@ def _rest_on_ground(body: Body, play: Performance, rotations: Floats, hips: Floa
     for chain in body.loose:
         if sunk[chain].any():
             height = heights[:, chain[0]]
-            lean = rotations[:, body.parents[chain[0]]] @ (unit(body.spans[chain[0]]) * (0, 1, 0))
+            lean = rotations[:, body.parents[chain[0]]] @ (
+                FORWARD * np.sign(body.spans[chain].sum(0) @ FORWARD)
+            )
             for bone in chain:
                 span, depth = body.spans[bone], floors[:, bone] - height
                 rotations[:, bone] = keep_above(rotations[:, bone], span, depth, lean)
@@ -81,7 +83,7 @@ def _rest_on_ground(body: Body, play: Performance, rotations: Floats, hips: Floa
 def _sunken(body: Body, rotations: Floats, positions: Floats) -> Floats:
     """How far [T] the lowest joint is under the ground. A body that rolls over rides up on its knees."""
     ends = positions[..., 2] + (rotations[..., 2, :] * body.spans).sum(-1)
-    return -np.minimum(ends, positions[..., 2])[:, 1:].min(1).clip(max=0)
+    return (body.floors.min().clip(max=0) - np.minimum(ends, positions[..., 2])[:, 1:].min(1)).clip(0)
 
 
 def _uphill(clip: Clip, body: Body, slope: float) -> Clip:
@@ -113,15 +115,15 @@ def synthesise(
     moves = [move for move in variants_of(species, action) if variant in (None, move.name)]
     if not moves:
         raise MotionAvatarError(f'A {species} has no way to {action} called "{variant}".')
-    move, body, build = moves[0], measure(skeleton), entries(species, "builds")
+    move, body = moves[0], measure(skeleton, species)
     play = perform(body, move, rng, pace, turn, seconds)
     stoop(body, play)
-    if "winding" in build:
-        path, winding = follow_track(body, play, np.radians(build["winding"]), rng)
+    if body.build.winding:
+        path, winding = follow_track(body, play, rng)
     else:
         path, winding = follow_path(body, play), np.zeros(1)
     headings = path.at(play.times)[1]
-    yaws, rolls, pitches = bend_trunk(body, play, headings * ("winding" not in build), build["tail_lag"])
+    yaws, rolls, pitches = bend_trunk(body, play, headings)
     rotations = orient(yaws + winding + headings[:, None], rolls, pitches)
     rotations[:, 0] = about(UP, headings)
     hips = _place_hips(body, play, path, rotations)
@@ -129,7 +131,7 @@ def synthesise(
     footing = place_feet(body, body.legs, play, path) if body.legs else None
     if footing:
         _settle(body, play, footing, rotations, hips)
-    pose_wings(body, play, build, rotations)
+    pose_wings(body, play, rotations)
     pose_arms(body, play, rotations)
     _rest_on_ground(body, play, rotations, hips)
     for jaw in skeleton.chain("Jaw"):

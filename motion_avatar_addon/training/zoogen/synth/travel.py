@@ -57,9 +57,7 @@ def follow_path(body: Body, play: Performance) -> Path:
     return Path(frames / FPS, places - places[MARGIN], headings)
 
 
-def follow_track(
-    body: Body, play: Performance, winding: float, rng: np.random.Generator
-) -> tuple[Path, Floats]:
+def follow_track(body: Body, play: Performance, rng: np.random.Generator) -> tuple[Path, Floats]:
     """A serpent's path, and the yaw [T, J] that lays each bone along the curve that its head has drawn."""
     length = 3 * body.size
     ahead = np.zeros(len(body.spans))  # how far along the body each bone's middle is from the hips
@@ -68,7 +66,7 @@ def follow_track(
         ahead[bones] = way * (shares.cumsum() - shares / 2)
     gone = _integral(play["speed"]) / 3
     nose = ahead[body.head]
-    waves, swing = rng.uniform(1.55, 1.9), winding * rng.uniform(0.85, 1.1)
+    waves, swing = rng.uniform(1.55, 1.9), np.radians(body.build.winding) * rng.uniform(0.85, 1.1)
     start = rng.random() if play["speed"][0] else rng.uniform(0.2, 0.3)
 
     def course(distance: Floats) -> Floats:

@@ -79,10 +79,10 @@ def _neck_and_head(body: Body, play: Performance, angles: Floats, pitch: Floats)
         pitches[:, body.neck] += graze[:, None] * (grazing - pitches[:, body.neck])
 
 
-def _tail(body: Body, play: Performance, angles: Floats, headings: Floats, lag: float) -> None:
+def _tail(body: Body, play: Performance, angles: Floats, headings: Floats) -> None:
     """Each bone does what the one before it did a moment ago."""
     share = np.arange(1, len(body.tail) + 1) / len(body.tail)
-    earlier = play.times[:, None] - lag * share
+    earlier = play.times[:, None] - body.build.tail_lag * share
 
     def late(values: Floats) -> Floats:
         return np.interp(earlier, play.times, values)
@@ -99,13 +99,13 @@ def _tail(body: Body, play: Performance, angles: Floats, headings: Floats, lag: 
     else:
         lift -= late(pitch)
     wag = late(play["wag"]) * (0.4 + 0.9 * share)
-    trailing = (late(headings) - headings[:, None]).clip(-0.8, 0.8)
+    trailing = (late(headings) - headings[:, None]).clip(-0.8, 0.8) * (not body.build.winding)
     angles[0][:, body.tail] = late(yaw) + trailing - wag * np.cos(rest + lift) - late(play["wrap"]) * share
     angles[1][:, body.tail] = roll[:, None] + wag * np.sin(rest + lift)
     angles[2][:, body.tail] = -lift
 
 
-def bend_trunk(body: Body, play: Performance, headings: Floats, tail_lag: float) -> Floats:
+def bend_trunk(body: Body, play: Performance, headings: Floats) -> Floats:
     """Angles [3, T, J] from the heading. Bones that are not part of the trunk are left at 0."""
     angles = np.zeros((3, len(headings), len(body.spans)))
     pitch = play["pitch"] + slant(body, play["chest"], play["rump"]) - play["level"] * body.incline
@@ -114,7 +114,7 @@ def bend_trunk(body: Body, play: Performance, headings: Floats, tail_lag: float)
     angles[:, :, body.spine] = turns[..., None] + curves[..., None] * ALONG_SPINE
     _neck_and_head(body, play, angles, pitch)
     if body.tail:
-        _tail(body, play, angles, headings, tail_lag)
+        _tail(body, play, angles, headings)
     if body.legs is None and body.neck:
         bones = [*body.spine, *body.neck, body.head]
         angles[2][:, bones[:-1]] -= body.elevations[bones[:-1]]
