@@ -22,6 +22,7 @@ def shape(row: Row) -> Figure:
     add_arms(figure, row)
     add_head(figure, row, neck[-1, :3])
     add_wings(figure, row)
+    _places_for_gear(figure, row)
     grow(figure, row)
     _backbone(figure, row, trunk, neck)
     return figure
@@ -78,6 +79,17 @@ def _tail(figure: Figure, row: Row, rump: Floats) -> Floats:
     course = points[-1] - root
     figure.frames["tail"] = Frame(root, pitched(np.degrees(np.arctan2(-course[2], -course[1]))), length)
     return knots
+
+
+def _places_for_gear(figure: Figure, row: Row) -> None:
+    """The throat is a ring just clear of the skull, and the gullet is the skin at the front of it."""
+    head = figure.frames["head"]
+    throat = figure.station(2 - min(max(1.02 * head.size / row["neck"][0], 0.3), 0.8))
+    gullet = figure.surface(throat.origin, -throat.axes[2], 3 * throat.size)
+    figure.frames["throat"] = Frame(throat.origin, throat.axes, throat.size)
+    figure.frames["gullet"] = Frame(gullet, throat.axes, throat.size)
+    upright = pitched(0.3 * row["head"][1] + 6)
+    figure.frames["crown"] = Frame(head.origin + 0.9 * head.size * upright[2], upright, head.size)
 
 
 def _backbone(figure: Figure, row: Row, trunk: Floats, neck: Floats) -> None:

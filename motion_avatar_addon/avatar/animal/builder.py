@@ -1,22 +1,63 @@
 """The built-in animal: a Plan and a seed to one textured mesh, and the skeleton that it was built on."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import UP, Floats
 from ...core.mesh import Mesh
-from ...core.skeleton import Skeleton, assemble_skeleton, standard_skeleton
+from ...core.plan import Plan
+from ...core.skeleton import MIRROR, Skeleton, assemble_skeleton, standard_skeleton
 from ...core.vocabulary import BODY_PLAN_OF, METRES
+from ...runtime.progress import SILENT, Progress
+from ..finishing import TEXTURE_SIZE, TRIANGLES, finish
 from ..finishing.finish import mirrored, without_floaters
 from ..finishing.reduce import reduce
 from ..finishing.topology import compacted
 from .body import shape
+from .breeding import describe
+from .coat import Coat
 from .field import cell_for, lay_grid, sample, surface
 from .figure import Figure, resample
 from .tables import row_of
 from .variety import SPECIES, individual, mutant
 
+_RAW_TRIANGLES = 130_000  # before the head is refined and the whole reduced
+_HEAD_ZOOM = 1.8
 _COARSE_TRIANGLES = 6000
 _FACE_MINUS_Y = np.array([1, -1, 1])
+
+
+def build_animal(
+    plan: Plan,
+    seed: int = 0,
+    triangles: int = TRIANGLES,
+    texture_size: int = TEXTURE_SIZE,
+    progress: Progress = SILENT,
+) -> Mesh:
+    """One closed, textured body in the neutral pose, standing on z = 0 at real size and facing -Y."""
+    rng = np.random.default_rng(seed % 2**64)
+    row = describe(plan, seed, rng)
+    progress(0.0, "Shaping the body")
+    figure = shape(row)
+    grid = lay_grid(figure, cell_for(figure, max(_RAW_TRIANGLES, triangles)), _HEAD_ZOOM)
+    field = sample(figure, grid)
+    half = surface(field, grid)
+    progress(0.25, "Painting")
+    coat = Coat(figure, row, grid, field, half.vertices, rng)
+    head = figure.frames["head"]
+
+    def detail(points: Floats) -> Floats:
+        face = np.linalg.norm(points - head.at((0, 0.4, 0)), axis=1) < 1.3 * head.size
+        return np.where(
+            face | (np.linalg.norm(points - figure.frames["nose"].origin, axis=1) < head.size), 2, 1
+        )
+
+    mesh = finish(
+        half, coat, triangles, texture_size, mirror=True, detail=detail, progress=progress.part(0.3, 1)
+    )
+    vertices = _to_world(mesh.vertices, figure, row["metres"]) * MIRROR  # two mirrors keep the winding
+    return replace(mesh, vertices=vertices - vertices[:, 2].min() * UP)
 
 
 def animal_skeleton(species: str, seed: int = 0) -> Skeleton:

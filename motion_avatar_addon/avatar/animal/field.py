@@ -61,12 +61,12 @@ def lay_grid(figure: Figure, cell: float, zoom: float = 1.0) -> Grid:
 
 def sample(figure: Figure, grid: Grid) -> Floats:
     """Signed distances on the grid, negative inside. Each solid is measured only in its own box."""
-    far = 1.0
+    far, wrapping = 1.0, 2 * max(form.thickness for form in figure.forms)
     field = np.full([len(axis) for axis in grid.axes], far, np.float32)
     for form in figure.forms:
-        if form.mode == "stain":
+        if form.mode in ("stain", "mark"):
             continue
-        margin, thin = form.blend + 2.5 * grid.cell, grid.thin(form)
+        margin, thin = form.blend + 2.5 * grid.cell + wrapping, grid.thin(form)
         whole = grid.window(form.bounds, margin)
         own = np.full_like(field[whole], far)
         for solid in form.solids:
@@ -75,8 +75,12 @@ def sample(figure: Figure, grid: Grid) -> Floats:
                 slice(a.start - b.start, a.stop - b.start) for a, b in zip(window, whole, strict=True)
             )
             np.minimum(own[inner], solid.measure(grid.points(window), thin)[0], out=own[inner])
-        sign = 1 if form.mode == "add" else -1
-        field[whole] = sign * smooth_min(sign * field[whole], own, form.blend)
+        if form.mode == "wrap":
+            layer = -smooth_min(form.thickness - field[whole], -own, grid.cell)
+            field[whole] = np.minimum(field[whole], layer)
+        else:
+            sign = 1 if form.mode == "add" else -1
+            field[whole] = sign * smooth_min(sign * field[whole], own, form.blend)
     return np.maximum(field, -grid.axes[2])  # soles are flat on the ground
 
 

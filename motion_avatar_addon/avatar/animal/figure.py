@@ -15,7 +15,7 @@ from ...core.arrays import Floats, unit
 from .solids import Cone, Plate, Solid
 
 Row = dict[str, Any]  # a species' line of the table
-Mode = Literal["add", "cut", "stain"]
+Mode = Literal["add", "cut", "wrap", "stain", "mark"]  # a stain only paints, and a mark only paints fur
 X, Y, Z = np.eye(3)
 
 
@@ -25,6 +25,11 @@ class Form:
     skin: str  # a region of the row's `paint`, or a colour
     blend: float = 0.0  # the size of its fillet; for a stain, the blur of its edge
     mode: Mode = "add"
+    thickness: float = 0.0  # of a wrap
+
+    @cached_property
+    def length(self) -> float:
+        return sum(solid.length for solid in self.solids if isinstance(solid, Cone))
 
     @cached_property
     def bounds(self) -> Floats:
@@ -69,8 +74,10 @@ class Figure:
     eyes: list[Eye] = field(default_factory=list)
     midline: Floats = field(default_factory=lambda: np.zeros((0, 5)))  # station, x, y, z, radius
 
-    def add(self, solids: Sequence[Solid], skin: str, blend: float = 0, mode: Mode = "add") -> None:
-        self.forms.append(Form(solids, skin, float(blend), mode))
+    def add(
+        self, solids: Sequence[Solid], skin: str, blend: float = 0, mode: Mode = "add", thickness: float = 0
+    ) -> None:
+        self.forms.append(Form(solids, skin, float(blend), mode, float(thickness)))
 
     @property
     def bounds(self) -> Floats:

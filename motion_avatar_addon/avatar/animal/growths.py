@@ -16,6 +16,9 @@ def grow(figure: Figure, row: Row) -> None:
     for entry in row["parts"].split():
         name, _, scale = entry.partition("*")
         attach(figure, PARTS[name], row, scale=float(scale or 1))
+    for on, *ball, skin, blur in ([*mark, 0.02][:9] for mark in row["marks"]):
+        piece = {"on": on, "balls": [ball], "skin": skin, "blend": blur, "mode": "mark"}
+        attach(figure, {"pieces": [piece]}, row)
 
 
 def attach(figure: Figure, part: Row, row: Row, place: Frame | None = None, scale: float = 1) -> None:
@@ -26,7 +29,10 @@ def attach(figure: Figure, part: Row, row: Row, place: Frame | None = None, scal
         for frame in frames:
             solids = _solids(figure, piece, frame, scale)
             blend = piece.get("blend", 0) * frame.size
-            figure.add(solids, piece["skin"], blend, piece.get("mode", "add"))
+            mode = piece.get("mode", "add")
+            figure.add(
+                solids, piece["skin"], blend, mode, piece["thickness"] * frame.size if mode == "wrap" else 0
+            )
 
 
 def _frames(figure: Figure, piece: Row, row: Row) -> list[Frame]:
