@@ -23,9 +23,10 @@ def carry_over(clip: Clip, source: Puppet, target: Puppet, scale: float | None =
 
     So a person's limbs point as the source's do. An animal's feet go where the source's go.
     """
-    if missing := [name for name in target.mapped.legs if name not in source.chains]:
+    surplus = target.body_plan == "biped" and len(source.legs) > 2
+    if surplus or not set(target.mapped.legs) <= set(source.mapped.legs):
         plans = (puppet.body_plan.replace("_", " ") for puppet in (source, target))
-        raise MotionAvatarError("The motion of a {} has nothing for a {}'s {}.".format(*plans, missing[0]))
+        raise MotionAvatarError("The motion of a {} does not fit a {}: their legs differ.".format(*plans))
     skeleton = target.skeleton
     if scale is None:
         scale = target.leg_length / source.leg_length if target.legs else target.size / source.size

@@ -43,12 +43,16 @@ def map_rig(
     survey = survey_rig(skeleton, vertices, skin)
     chosen = _chosen(skeleton, overrides or {})
     own = {name: bone for bone, name in enumerate(skeleton.names) if name in PARENT_OF}
-    humanoid = max((_named(skeleton, table) for table in _conventions()), key=len)
+    plain = {  # of a control and a bone with flesh that share a name, the second
+        _plain(PREFIX.sub("", skeleton.names[bone])): int(bone)
+        for bone in np.lexsort([-np.arange(len(skeleton.names)), survey.live])
+    }
+    humanoid = max((_named(plain, table) for table in _conventions()), key=len)
     if (plan := _standard_plan(skeleton, own, body_plan)) and (plan != "biped" or len(own) >= len(humanoid)):
         found = _from_names(skeleton, None, plan, own)
     elif humanoid.keys() >= HUMANOID and (body_plan or _upright(skeleton, humanoid)) in ("biped", True):
         found = _from_names(skeleton, survey, "biped", humanoid | _tail(survey))
-    elif body_plan and chosen.get("Hips") is not None and not survey.live.sum() > 1:
+    elif body_plan and chosen.get("Hips") is not None and not _has_structure(survey, body_plan):
         found = RigMap(body_plan, 0, {})
     else:
         found = map_structure(survey, body_plan)
@@ -60,6 +64,14 @@ def map_rig(
 def map_bones(skeleton: Skeleton) -> dict[str, int]:
     """Standard names to bone indices."""
     return map_rig(skeleton).bones
+
+
+def _has_structure(survey: Survey, body_plan: str) -> bool:
+    try:
+        map_structure(survey, body_plan)
+    except MotionAvatarError:
+        return False
+    return True
 
 
 def _chosen(skeleton: Skeleton, overrides: Mapping[str, str]) -> dict[str, int | None]:
@@ -77,14 +89,8 @@ def _plain(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
-def _named(skeleton: Skeleton, table: dict[str, str]) -> dict[str, int]:
-    index_of = _plain_names(skeleton.names)
-    return {standard: index_of[name] for standard, name in table.items() if name in index_of}
-
-
-@cache
-def _plain_names(names: tuple[str, ...]) -> dict[str, int]:
-    return {_plain(PREFIX.sub("", name)): bone for bone, name in reversed(list(enumerate(names)))}
+def _named(plain: dict[str, int], table: dict[str, str]) -> dict[str, int]:
+    return {standard: plain[name] for standard, name in table.items() if name in plain}
 
 
 @cache

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import FORWARD, Floats, Ints
+from ..core.arrays import FORWARD, Bools, Floats, Ints
 from ..core.clip import Clip, forward_kinematics
 from ..core.mesh import Skin
 from ..core.rotations import between, inverse, rotate
@@ -185,7 +185,7 @@ def _holder(
 
 
 def _followers(
-    rig: Skeleton, mapped: RigMap, puppet: Skeleton, chains: dict[str, Chain], stance: Stance, fleshed: Floats
+    rig: Skeleton, mapped: RigMap, puppet: Skeleton, chains: dict[str, Chain], stance: Stance, fleshed: Bools
 ) -> Ints:
     """A bone outside the chains moves with what its limbs hang from, or with its parent, or with the nearest."""
     follows = np.full(len(rig.names), -1)
@@ -195,15 +195,17 @@ def _followers(
     for bone, parent in reversed(list(enumerate(rig.parents))):
         holders[parent] |= holders[bone] if follows[bone] < 0 else {puppet.parents[follows[bone]]}
     nearest = _nearest(puppet, stance.to_local((rig.heads + rig.tails) / 2))
+    adrift = np.append(follows <= ROOT, True)  # it hangs from no part of the body
     for bone, parent in enumerate(rig.parents):
         if follows[bone] < 0:
             above = follows[parent] if parent >= 0 else ROOT
-            if -1 in holders[bone] or (above != ROOT and len(holders[bone]) != 1):
-                follows[bone] = above
-            elif holders[bone]:
+            adrift[bone] = adrift[parent] and (bool(holders[bone]) or not fleshed[bone])
+            if -1 in holders[bone]:
+                follows[bone] = ROOT
+            elif holders[bone] and (above == ROOT or len(holders[bone]) == 1):
                 follows[bone] = max(min(holders[bone]), HIPS)
             else:
-                follows[bone] = nearest[bone] if fleshed[bone] else ROOT
+                follows[bone] = nearest[bone] if adrift[parent] and not adrift[bone] else above
     return follows
 
 

@@ -1,5 +1,7 @@
 """A clip as an ordinary action."""
 
+from collections.abc import Iterable
+
 import bpy
 import numpy as np
 from bpy.types import Action, Object, PoseBone
@@ -8,23 +10,38 @@ from scipy.spatial.transform import Rotation
 from ..core.arrays import Floats, Ints
 from ..core.clip import Clip
 from ..core.rotations import rotate
+from .controls import Controls, solve_controls
 from .versions import new_curve, play_new_action, push_down
 
 DEFAULT_RANGE = (1, 250)
+STILL = 1e-3  # a bone that moves less from rest, in radians and in its own length, needs no keys
 LINEAR = 1  # of Keyframe.interpolation
 
 
+Channels = dict[tuple[str, int], Floats]  # the values in each frame, by data path and axis
+
+
 def write_action(
-    armature: Object, matrix: Floats, clip: Clip, keyed: set[int], name: str, start: int
+    armature: Object, matrix: Floats, clip: Clip, controls: Controls, name: str, start: int
 ) -> Action:
-    """Key the bones `keyed` and those above them from `start`. `matrix` places the armature in the world.
+    """Key the controls from `start`. `matrix` places the armature in the world.
 
     The action that was playing goes to the NLA, where it still plays any frames before `start`.
     """
-    skeleton = clip.skeleton
-    moves = np.tile(np.eye(4), (len(clip), len(skeleton.names) + 1, 1, 1))  # the last is a root's parent
-    moves[:, :-1, :3, :3] = clip.rotations
-    moves[:, :-1, :3, 3] = clip.positions - rotate(clip.rotations, skeleton.heads)
+    armature.data.pose_position = "POSE"
+    if controls.direct:
+        bases = _bases(armature, matrix, clip, controls.follows.values())
+    else:
+        moves = np.linalg.inv(matrix) @ _moves(clip) @ matrix
+        rests = {bone: np.array(armature.data.bones[bone].matrix_local) for bone in controls.follows}
+        bases = solve_controls(
+            armature, {bone: moves[:, leader] @ rests[bone] for bone, leader in controls.follows.items()}
+        )
+    needed = set(controls.wanted)
+    for bone, basis in bases.items():
+        if np.abs((basis - np.eye(4)) / (1, 1, 1, armature.data.bones[bone].length)).max() > STILL:
+            needed.add(bone)
+    needed |= {above.name for bone in needed for above in armature.data.bones[bone].parent_recursive}
 
     data = armature.animation_data or armature.animation_data_create()
     data.use_tweak_mode = False
@@ -36,30 +53,52 @@ def write_action(
     action = play_new_action(armature, name)
     data.action_blend_type, data.action_influence = "REPLACE", 1
     data.action_extrapolation = "HOLD_FORWARD" if any(not track.mute for track in data.nla_tracks) else "HOLD"
-    armature.data.pose_position = "POSE"
     frames = np.arange(start, start + len(clip))
-    for index in _with_ancestors(keyed, skeleton.parents):
-        bone = armature.pose.bones[skeleton.names[index]]
-        rest = matrix @ np.array(bone.bone.matrix_local)
-        basis = np.linalg.inv(moves[:, skeleton.parents[index]] @ rest) @ moves[:, index] @ rest
-        channels = dict([_rotation_channel(bone, Rotation.from_matrix(basis[:, :3, :3]))])
-        if np.abs(basis[:, :3, 3]).max() > 1e-4 * bone.length or any(bone.location):
-            channels["location"] = basis[:, :3, 3]
-        if tuple(bone.scale) != (1, 1, 1):
-            channels["scale"] = np.ones((len(clip), 3))
-        for channel, values in channels.items():
-            for axis, column in enumerate(values.T):
-                _key(new_curve(action, bone.path_from_id(channel), axis, bone.name), frames, column)
+    for bone in (armature.pose.bones[name] for name in bases if name in needed):
+        for (path, axis), values in _channels(bone, bases[bone.name]).items():
+            _key(new_curve(action, path, axis, bone.name), frames, values)
     _show(start, int(frames[-1]))
     return action
 
 
-def _with_ancestors(bones: set[int], parents: tuple[int, ...]) -> list[int]:
-    found = set(bones)
-    for bone in reversed(range(len(parents))):
-        if bone in found:
-            found.add(parents[bone])
-    return sorted(found - {-1})
+def bone_channels(armature: Object, matrix: Floats, clip: Clip, bones: Iterable[int]) -> Channels:
+    """What these bones of a rig without constraints have to be keyed to."""
+    bases = _bases(armature, matrix, clip, bones)
+    return {
+        key: values
+        for name in bases
+        for key, values in _channels(armature.pose.bones[name], bases[name]).items()
+    }
+
+
+def _moves(clip: Clip) -> Floats:
+    """[T, J + 1, 4, 4], from rest to posed in the world. The last is that of a root's parent."""
+    moves = np.tile(np.eye(4), (len(clip), len(clip.skeleton.names) + 1, 1, 1))
+    moves[:, :-1, :3, :3] = clip.rotations
+    moves[:, :-1, :3, 3] = clip.positions - rotate(clip.rotations, clip.skeleton.heads)
+    return moves
+
+
+def _bases(armature: Object, matrix: Floats, clip: Clip, bones: Iterable[int]) -> dict[str, Floats]:
+    moves, bases = _moves(clip), {}
+    for bone in bones:
+        name = clip.skeleton.names[bone]
+        rest = matrix @ np.array(armature.data.bones[name].matrix_local)
+        bases[name] = np.linalg.inv(moves[:, clip.skeleton.parents[bone]] @ rest) @ moves[:, bone] @ rest
+    return bases
+
+
+def _channels(bone: PoseBone, basis: Floats) -> Channels:
+    channels = dict([_rotation_channel(bone, Rotation.from_matrix(basis[:, :3, :3]))])
+    if np.abs(basis[:, :3, 3]).max() > 1e-4 * bone.length or any(bone.location):
+        channels["location"] = basis[:, :3, 3]
+    if tuple(bone.scale) != (1, 1, 1):
+        channels["scale"] = np.ones((len(basis), 3))
+    return {
+        (bone.path_from_id(channel), axis): column
+        for channel, values in channels.items()
+        for axis, column in enumerate(values.T)
+    }
 
 
 def _rotation_channel(bone: PoseBone, turns: Rotation) -> tuple[str, Floats]:

@@ -1,21 +1,28 @@
-"""The operation that gives a rig an action."""
+"""The operations that give a rig an action: from a prompt, or from an animation file."""
 
 from collections.abc import Callable
+from pathlib import Path
 
+import numpy as np
 from bpy.types import Object
 
 from ..core.arrays import Floats
 from ..core.clip import Clip
 from ..core.errors import MotionAvatarError
+from ..core.mesh import Skin
 from ..core.plan import Plan
 from ..core.skeleton import Skeleton
-from ..retarget.mapping import map_bones
-from ..retarget.retargeter import retarget
+from ..retarget.mapping import map_rig
+from ..retarget.neutral import neutral_skeleton
+from ..retarget.puppet import Puppet, make_puppet
+from ..retarget.retargeter import play
 from ..runtime.progress import Progress
 from .actions import write_action
-from .armatures import read_rig, require_free
-from .objects import frame_rate, require_editable
+from .characters import read_character
+from .controls import Controls, find_controls
+from .objects import Handle, frame_rate, require_editable
 from .prompting import Prompting
+from .targets import Target, note_reading, read_target
 from .work import Outcome, Request, Work, safe_name
 
 
@@ -29,39 +36,100 @@ class Animating:
         return self.prompting.plan(progress)
 
     def clip(
-        self, plan: Plan, skeleton: Skeleton, vertices: Floats, pose: Clip | None, progress: Progress
+        self,
+        plan: Plan,
+        skeleton: Skeleton,
+        vertices: Floats,
+        pose: Clip | None,
+        progress: Progress,
+        skin: Skin | None = None,
     ) -> Clip:
-        motion = self.prompting.motion(plan, "biped", skeleton, progress.part(0, 0.9))
-        progress(0.9, "Planting the feet")
-        return retarget(motion, skeleton, vertices, self.fps, pose, self.request.in_place)
+        """For a rig with our own names. `skin` has a row for each of the vertices."""
+        return self.perform(plan, make_puppet(skeleton, vertices, skin), pose, progress)
 
-    def write(self, armature: Object, matrix: Floats, plan: Plan, clip: Clip) -> Outcome:
+    def perform(self, plan: Plan, puppet: Puppet, pose: Clip | None, progress: Progress) -> Clip:
+        motion = self.prompting.motion(
+            plan, puppet.body_plan, neutral_skeleton(puppet), progress.part(0, 0.9)
+        )
+        progress(0.9, "Planting the feet")
+        return play(motion, make_puppet(motion.skeleton), puppet, self.fps, pose, self.request.in_place)
+
+    def write(
+        self, armature: Object, matrix: Floats, plan: Plan, clip: Clip, controls: Controls | None = None
+    ) -> Outcome:
         name = safe_name(", ".join(step.text for step in plan.steps))
-        keyed = set(map_bones(clip.skeleton).values())
-        action = write_action(armature, matrix, clip, keyed, name, self.request.start)
+        controls = controls or find_controls(armature, clip.skeleton, map_rig(clip.skeleton))
+        action = write_action(armature, matrix, clip, controls, name, self.request.start)
         action["prompt"], action["seed"] = self.request.prompt, str(self.request.seed)
         return Outcome(armature, plan, action)
 
 
 def animate_rig(armature: Object, request: Request | None) -> Work:
     require_editable(armature)
-    animating = Animating(request) if request else None
-    found = read_rig(armature, request.start if request else None)
-    if animating is None:
-        return lambda progress: lambda: Outcome(found.handle.get())
-    require_free(armature, (found.skeleton.names[bone] for bone in map_bones(found.skeleton).values()))
+    if request is None:
+        handle = Handle.of(armature)
+        return lambda progress: lambda: Outcome(handle.get())
+    animating, target = Animating(request), read_target(armature, request.start)
+    controls = target.controls()
 
     def compute(progress: Progress) -> Callable[[], Outcome]:
         plan = animating.plan(progress.part(0, 0.4))
-        clip = animating.clip(plan, found.skeleton, found.vertices, found.pose, progress.part(0.4, 1))
+        clip = animating.perform(plan, target.puppet(), target.pose, progress.part(0.4, 1))
+        return lambda: animating.write(_unchanged(target), target.rig.matrix, plan, clip, controls)
+
+    return compute
+
+
+def retarget_file(
+    armature: Object, path: Path, name: str | None = None, start: int = 1, in_place: bool = False
+) -> Work:
+    """The clip of this name in a BVH, FBX or glTF file, or else all its clips, with the first one playing."""
+    require_editable(armature)
+    target, fps = read_target(armature, start), frame_rate()
+    controls, character = target.controls(), read_character(path)
+    clips = _chosen_clips(character.clips, name, path)
+
+    def compute(progress: Progress) -> Callable[[], Outcome]:
+        progress(0, f"Reading the bones of {path.name}")
+        skeleton, vertices, skin = character.skeleton, character.mesh.vertices, character.skin
+        source, puppet = make_puppet(skeleton, vertices, skin), target.puppet()
+        moved = {}
+        for done, (title, clip) in enumerate(clips.items()):
+            progress(done / len(clips), f"Retargeting {title}")
+            moved[title] = play(clip, source, puppet, fps, target.pose, in_place)
 
         def write() -> Outcome:
-            target = found.handle.get()
-            target.update_from_editmode()
-            if set(target.data.bones.keys()) != set(found.skeleton.names):
-                raise MotionAvatarError(f"The bones of {target.name} changed during the job: try again.")
-            return animating.write(target, found.matrix, plan, clip)
+            found = _unchanged(target)
+            for title, clip in reversed(moved.items()):
+                action = write_action(found, target.rig.matrix, clip, controls, safe_name(title), start)
+            return Outcome(found, None, action)
 
         return write
 
     return compute
+
+
+def _chosen_clips(clips: dict[str, Clip], name: str | None, path: Path) -> dict[str, Clip]:
+    """An exporter puts the armature's name before a clip's, and may leave a still rest pose among them."""
+    titled = {title.rpartition("|")[2]: clip for title, clip in clips.items()}
+    titled = titled if len(titled) == len(clips) else clips
+    if not clips:
+        raise MotionAvatarError(f"{path.name} holds no animation.")
+    if not name:
+        return {
+            title: clip for title, clip in titled.items() if np.ptp(clip.rotations, axis=0).max() > 1e-3
+        } or titled
+    for title, clip in (*titled.items(), *clips.items()):
+        if title.casefold() == name.casefold():
+            return {title: clip}
+    listed = ", ".join(list(titled)[:12]) + ", and more" * (len(titled) > 12)
+    raise MotionAvatarError(f"{path.name} has no clip called {name}: it has {listed}.")
+
+
+def _unchanged(target: Target) -> Object:
+    armature = target.rig.handle.get()
+    armature.update_from_editmode()
+    if set(armature.data.bones.keys()) != set(target.rig.skeleton.names):
+        raise MotionAvatarError(f"The bones of {armature.name} changed during the job: try again.")
+    note_reading(armature, target)
+    return armature

@@ -31,3 +31,10 @@ def push_down(obj: Object) -> tuple[NlaTrack, NlaStrip]:
     if SLOTTED and data.action_slot:
         strip.action_slot = data.action_slot
     return track, strip
+
+
+def curves_of(action: Action) -> list[FCurve]:
+    if not SLOTTED:
+        return list(action.fcurves)
+    bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
+    return [curve for bag in bags for curve in bag.fcurves]
