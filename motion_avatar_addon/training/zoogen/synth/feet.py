@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.arrays import Floats, unit
 from .body import Body, Legs
 from .performance import Performance, Stride, ease
 from .script import COLUMN
@@ -45,6 +45,17 @@ def _stand(body: Body, play: Performance, path: Path, stance: Floats) -> tuple[F
     return carry(body, stance, places, headings), headings
 
 
+def _drawn_in(legs: Legs, play: Performance, stride: Stride) -> Floats:
+    """How far [L, 3] sprawled feet move in, so that they can reach the far end of every stride."""
+    line = legs.joints[:, 3] - legs.joints[:, 0]
+    half = (
+        np.outer(stride.duty, np.abs([play["sidle"][0], play["go"][0], 0])) * stride.speed / stride.hertz / 2
+    )
+    furthest = (line + np.sign(line) * half) * (1, 1, 0)
+    excess = np.linalg.norm(furthest, axis=-1) - 0.95 * np.sqrt(legs.reaches**2 - line[:, 2] ** 2)
+    return -unit(furthest) * (excess.clip(0) * legs.sprawled * half.any())[:, None]
+
+
 def _walk(body: Body, legs: Legs, play: Performance, stride: Stride, path: Path, stance: Floats) -> Footing:
     """Each foothold lies where the foot would stand halfway through its time on the ground."""
     cycles = stride.start + stride.hertz * play.times[:, None] - stride.footfalls
@@ -52,7 +63,7 @@ def _walk(body: Body, legs: Legs, play: Performance, stride: Stride, path: Path,
     swing = ((cycles - count - stride.duty) / (1 - stride.duty)).clip(0, 1)
     middle = (count + stride.duty / 2 + stride.footfalls - stride.start) / stride.hertz
     places, headings = path.at(np.stack([middle, middle + 1 / stride.hertz]))
-    last, following = carry(body, stance, places, headings)
+    last, following = carry(body, stance + _drawn_in(legs, play, stride), places, headings)
     size = np.linalg.norm(following - last, axis=-1) / (FULL_STEP * legs.lengths)
     size = np.maximum(size, play["march"][:, None]).clip(0, 1)
     gone = ease(swing)
