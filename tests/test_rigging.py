@@ -1,186 +1,149 @@
-"""The rigger, on dolls whose joints are known: tapered tubes around a skeleton, each a loose part."""
+"""Skin weights, on bodies whose skeletons are known."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
+from dolls import STANDARD, dense, doll, fused, join, tube
 
-from motion_avatar_addon.core.arrays import UP
-from motion_avatar_addon.core.errors import CancelledError, MotionAvatarError
+from motion_avatar_addon.avatar.animal.builder import random_body
+from motion_avatar_addon.core.errors import CancelledError
 from motion_avatar_addon.core.mesh import Mesh
-from motion_avatar_addon.core.rotations import about_z, between, from_rotvec
-from motion_avatar_addon.core.skeleton import SIDES, Skeleton, standard_skeleton
-from motion_avatar_addon.rigging.autorig import fit_skeleton, rig
+from motion_avatar_addon.core.rotations import about_z
+from motion_avatar_addon.core.skeleton import BODY_PLANS, MIRROR, Skeleton, opposite, standard_skeleton
+from motion_avatar_addon.core.stance import Stance
+from motion_avatar_addon.rigging.rolls import z_axes
 from motion_avatar_addon.rigging.skinning import skin
 from motion_avatar_addon.runtime.progress import Progress
 
-STANDARD = standard_skeleton("biped")
-BONE_COUNT = len(STANDARD.names)
-PIVOTS = [side + bone for side in SIDES for bone in ("Arm", "ForeArm", "Hand", "UpLeg", "Leg", "Foot")]
+DOG = standard_skeleton("quadruped")
 
 
-def tube(start, end, radii, depth=1.0, closed=True, rings=16, around=20):
-    start, end = np.array(start, float), np.array(end, float)
-    along = np.linspace(0, 1, rings)
-    radius = np.interp(along, np.linspace(0, 1, len(radii)), radii)
-    if closed:
-        along, radius = np.r_[0, along, 1], np.r_[0, radius, 0]
-    angle = np.arange(around) * 2 * np.pi / around
-    circle = np.stack([np.cos(angle), depth * np.sin(angle), 0 * angle], 1) @ between(UP, end - start).T
-    vertices = start + along[:, None, None] * (end - start) + radius[:, None, None] * circle
-    grid = np.arange(len(along) * around).reshape(-1, around)
-    a, b, c, d = grid[:-1], np.roll(grid[:-1], -1, 1), np.roll(grid[1:], -1, 1), grid[1:]
-    return Mesh(vertices.reshape(-1, 3), np.stack([a, b, c, a, c, d], -1).reshape(-1, 3))
-
-
-def join(parts):
-    starts = np.cumsum([0] + [len(part.vertices) for part in parts])
-    faces = [part.faces + start for part, start in zip(parts, starts, strict=False)]
-    return Mesh(np.concatenate([part.vertices for part in parts]), np.concatenate(faces))
-
-
-def doll(droop=0.0, head=0.095, thigh=0.075):
-    """Named parts, and the skeleton inside them. `droop` lowers the arms, in degrees."""
-    heads = STANDARD.heads.copy()
-    parts = {
-        "trunk": tube((0, 0, 0.84), (0, 0.01, 1.48), [0.15, 0.16, 0.14, 0.155, 0.165, 0.14], depth=0.7),
-        "neck": tube((0, 0.015, 1.46), (0, 0, 1.6), [0.052, 0.05]),
-        "head": tube((0, -0.01, 1.56), (0, -0.01, 1.56 + 2.2 * head), head * np.array([0.6, 1, 1, 0.9, 0.4])),
-    }
-    for side, sign in zip(SIDES, (1, -1), strict=True):
-        shoulder, arm = STANDARD.head(side + "Arm"), STANDARD.below(side + "Arm")
-        turn = from_rotvec(np.array([0, sign * np.radians(droop), 0]))
-        heads[arm] = (heads[arm] - shoulder) @ turn.T + shoulder
-        out, x = turn @ (sign, 0, 0), 0.09 * sign
-        radii = [0.055, 0.05, 0.045, 0.04, 0.04, 0.032, 0.024, 0.04, 0.02]
-        parts[side + "arm"] = tube(shoulder - 0.03 * out, shoulder + 0.71 * out, radii, rings=33)
-        parts[side + "leg"] = tube((x, 0, 0.92), (x, 0.03, 0.05), [thigh, thigh, 0.055, 0.055, 0.035])
-        parts[side + "foot"] = tube((x, 0.08, 0.04), (x, -0.17, 0.04), [0.04, 0.04])
-    return parts, replace(STANDARD, heads=heads)
-
-
-def weights_by_part(parts):
-    """The fitted skeleton, and for each part its weights [V, J]."""
-    skeleton, bound = rig(join(list(parts.values())))
+def weights_by_part(parts, skeleton):
     ends = np.cumsum([len(part.vertices) for part in parts.values()])
-    return skeleton, dict(zip(parts, np.split(dense(bound), ends[:-1]), strict=True))
+    weights = dense(skin(join(list(parts.values())), skeleton), skeleton)
+    return dict(zip(parts, np.split(weights, ends[:-1]), strict=True))
 
 
-def dense(bound, bones=BONE_COUNT):
-    return (np.eye(bones)[bound.bones] * bound.weights[..., None]).sum(1)
-
-
-def share(weights, bone):
-    return weights[:, STANDARD.below(bone)].sum(1)
-
-
-def pivot_error(fitted, true):
-    return max(np.linalg.norm(fitted.head(name) - true.head(name)) for name in PIVOTS)
+def share(weights, bone, skeleton=STANDARD):
+    return weights[:, skeleton.below(bone)].sum(1)
 
 
 def assert_valid(bound, mesh):
     assert bound.bones.shape == bound.weights.shape == (len(mesh.vertices), 4)
     assert (bound.weights >= 0).all()
     np.testing.assert_allclose(bound.weights.sum(1), 1, atol=1e-6)
-    assert (bound.bones != STANDARD.index("Root")).all()
+    assert (bound.bones != 0).all()
+
+
+def ball(centre, radius):
+    ends = np.add(centre, [[0, 0, -radius], [0, 0, radius]])
+    return tube(*ends, radius * np.array([0.3, 0.85, 1, 0.85, 0.3]), rings=5, around=8)
 
 
 @cache
 def plain():
     parts, true = doll(35)
-    return join(list(parts.values())), true
-
-
-@pytest.mark.parametrize("seed", range(7))
-def test_joints_are_found_at_any_pose_heading_scale_and_place(seed):
-    random = np.random.default_rng(seed)
-    parts, true = doll(droop=10 * seed)
     mesh = join(list(parts.values()))
-    turn, scale = about_z(np.array(random.uniform(0, 2 * np.pi))), 10 ** random.uniform(-2, 2)
-    shift = random.normal(size=3) * 20 * scale
-    fitted = fit_skeleton(Mesh(mesh.vertices @ turn.T * scale + shift, mesh.faces))
-    heads, tails = ((ends - shift) @ turn / scale for ends in (fitted.heads, fitted.tails))
-
-    assert (fitted.names, fitted.parents) == (STANDARD.names, STANDARD.parents)
-    assert pivot_error(replace(fitted, heads=heads), true) < 0.05
-    np.testing.assert_allclose(heads[0], (0, heads[0, 1], mesh.vertices[:, 2].min()), atol=0.003)
-    back = tails[0] - heads[0]
-    np.testing.assert_allclose(back / np.linalg.norm(back), (0, 1, 0), atol=0.02)
-    assert np.linalg.norm(tails - heads, axis=1).min() > 0.02
+    return mesh, true, dense(skin(mesh, true), true)
 
 
-def test_arms_at_different_angles_are_fitted_one_by_one():
-    (level, level_true), (lowered, lowered_true) = doll(0), doll(45)
-    fitted = fit_skeleton(join(list((level | {"Rightarm": lowered["Rightarm"]}).values())))
-    assert np.linalg.norm(fitted.head("LeftHand") - level_true.head("LeftHand")) < 0.05
-    assert np.linalg.norm(fitted.head("RightHand") - lowered_true.head("RightHand")) < 0.05
+def split(mesh, random):
+    return Mesh(
+        mesh.vertices[mesh.faces.ravel()], np.arange(mesh.faces.size).reshape(-1, 3)
+    ), mesh.faces.ravel()
 
 
-def split_and_flipped(mesh, random):
-    corners = random.permuted(mesh.faces, axis=1)
-    return Mesh(mesh.vertices[corners.ravel()], np.arange(corners.size).reshape(-1, 3))
+def inside_out(mesh, random):
+    return Mesh(mesh.vertices, mesh.faces[:, ::-1]), slice(None)
+
+
+def wound_at_random(mesh, random):
+    return Mesh(mesh.vertices, random.permuted(mesh.faces, axis=1)), slice(None)
 
 
 def holed(mesh, random):
-    return Mesh(mesh.vertices, mesh.faces[random.random(len(mesh.faces)) > 0.05])
+    return Mesh(mesh.vertices, mesh.faces[random.random(len(mesh.faces)) > 0.05]), slice(None)
 
 
 def speckled(mesh, random):
     places = np.r_[random.normal(size=(13, 3)), [[300, 0, -40]]]
-    return join([mesh] + [Mesh(place + 0.005 * np.eye(3), np.array([[0, 1, 2]])) for place in places])
+    specks = [Mesh(place + 0.005 * np.eye(3), np.array([[0, 1, 2]])) for place in places]
+    return join([mesh, *specks, Mesh(places, np.zeros((1, 3), int))]), slice(None)
 
 
 def single_precision(mesh, random):
-    return Mesh(mesh.vertices.astype(np.float32), mesh.faces.astype(np.int32))
+    return Mesh(mesh.vertices.astype(np.float32), mesh.faces.astype(np.int32)), slice(None)
 
 
-@pytest.mark.parametrize("spoil", [split_and_flipped, holed, speckled, single_precision])
-def test_a_messy_mesh_is_rigged_like_a_clean_one(spoil):
-    mesh, true = plain()
-    mesh = spoil(mesh, np.random.default_rng(0))
-    fitted, bound = rig(mesh)
-    assert pivot_error(fitted, true) < 0.05
+@pytest.mark.parametrize("spoil", [split, inside_out, wound_at_random, holed, speckled, single_precision])
+def test_a_messy_mesh_is_skinned_like_a_clean_one(spoil):
+    clean, true, expected = plain()
+    mesh, rows = spoil(clean, np.random.default_rng(0))
+    bound = skin(mesh, true)
     assert_valid(bound, mesh)
+    weights = dense(bound, true)
+    assert np.abs(weights[: len(expected[rows])] - expected[rows]).sum(1).mean() < 0.15
     _, first, same = np.unique(mesh.vertices, axis=0, return_index=True, return_inverse=True)
-    np.testing.assert_array_equal(dense(bound), dense(bound)[first[same.ravel()]])
+    np.testing.assert_array_equal(weights, weights[first[same.ravel()]])
 
 
-def test_rig_agrees_with_its_two_halves():
-    mesh, _ = plain()
-    skeleton, bound = rig(mesh)
-    np.testing.assert_array_equal(fit_skeleton(mesh).heads, skeleton.heads)
-    assert np.abs(dense(skin(mesh, skeleton)) - dense(bound)).sum(1).mean() < 0.05
+@pytest.mark.parametrize("scale", [0.01, 100])
+def test_place_heading_and_scale_do_not_matter(scale):
+    mesh, true, expected = plain()
+    stance = Stance(np.array([30, -20, 5]) * scale, 2.0, scale)
+    bound = skin(Mesh(stance.to_world(mesh.vertices), mesh.faces), stance.skeleton_to_world(true))
+    assert np.abs(dense(bound, true) - expected).sum(1).mean() < 0.01
 
 
-@pytest.mark.parametrize("droop", [0, 60])
+@pytest.mark.parametrize("droop", [0, 60, 80])
 def test_limbs_do_not_pull_on_what_they_touch(droop):
-    parts, _ = doll(droop, thigh=0.088)
-    _, weights = weights_by_part(parts)
+    parts, true = doll(droop, thigh=0.088)
+    weights = weights_by_part(parts, true)
     below_crotch = parts["Leftleg"].vertices[:, 2] < 0.74
     assert share(weights["Leftleg"], "RightUpLeg")[below_crotch].max() < 0.02
     assert share(weights["Leftleg"], "LeftUpLeg")[below_crotch].min() > 0.85
     assert share(weights["trunk"], "LeftArm")[parts["trunk"].vertices[:, 2] < 1.22].max() < 0.02
 
 
+def test_limbs_that_are_fused_as_in_a_scan_do_not_pull_on_each_other():
+    true = doll(86)[1]
+    radii = {
+        "Hips": 0.13,
+        "Spine": 0.13,
+        "Spine1": 0.13,
+        "Spine2": 0.12,
+        "Head": 0.09,
+        "UpLeg": 0.085,
+        "Leg": 0.095,
+    }
+    names = [name.removeprefix("Left").removeprefix("Right") for name in true.names]
+    mesh = fused(
+        list(zip(true.heads, true.tails, [radii.get(n, 0.045) for n in names], strict=True))[1:], 0.015
+    )
+    weights, (x, _, z) = dense(skin(mesh, true), true), mesh.vertices.T
+    assert share(weights, "RightUpLeg")[(x > 0.02) & (z < 0.45)].max() < 0.02
+    assert share(weights, "LeftArm")[(x < 0.12) & (z < 1.05)].max() < 0.05
+
+
 @pytest.mark.parametrize("head", [0.095, 0.3])
 def test_head_hat_and_soles_are_rigid(head):
-    parts, _ = doll(head=head)
+    parts, true = doll(head=head)
     crown = 1.56 + 1.9 * head
     parts["hat"] = tube((0, 0, crown), (0, 0, crown + 0.15), [3 * head, head, head, 0.8 * head])
-    _, weights = weights_by_part(parts)
+    weights = weights_by_part(parts, true)
     assert share(weights["hat"], "Head").min() > 0.99
     assert share(weights["head"], "Head")[parts["head"].vertices[:, 2] > 1.59].min() > 0.99
     assert share(weights["Leftfoot"], "LeftFoot")[parts["Leftfoot"].vertices[:, 2] < 0.02].min() > 0.99
 
 
 def test_an_elbow_blends_smoothly_and_its_sleeve_moves_with_it():
-    parts, _ = doll()
+    parts, true = doll()
     arm = parts["Leftarm"]
     axis = arm.vertices * (1, 0, 0) + STANDARD.head("LeftArm") * (0, 1, 1)
     parts["sleeve"] = Mesh(axis + 1.2 * (arm.vertices - axis), arm.faces)
-    _, weights = weights_by_part(parts)
+    weights = weights_by_part(parts, true)
     forearm = share(weights["Leftarm"], "LeftForeArm")
     assert np.ptp(forearm) > 0.99
     assert np.ptp(forearm[arm.faces], axis=1).max() < 0.45
@@ -191,9 +154,8 @@ def test_an_elbow_blends_smoothly_and_its_sleeve_moves_with_it():
 def test_a_skirt_blends_between_the_legs_and_ignores_the_feet(hem):
     parts, true = doll(40)
     skirt = parts["skirt"] = tube((0, 0, hem), (0, 0, 1.05), [0.28, 0.24, 0.17], 0.8, False, 30, 60)
-    fitted, weights = weights_by_part(parts)
+    weights = weights_by_part(parts, true)
     left = share(weights["skirt"], "LeftUpLeg")
-    assert pivot_error(fitted, true) < 0.06
     steps, below_hips = np.ptp(left[skirt.faces], axis=1), skirt.vertices[skirt.faces, 2].max(1) < 0.85
     assert steps[below_hips].max() < 0.25
     assert steps.max() < 0.35
@@ -201,76 +163,127 @@ def test_a_skirt_blends_between_the_legs_and_ignores_the_feet(hem):
     assert share(weights["skirt"], "LeftFoot").max() < 0.05
 
 
-def test_a_sword_follows_the_hand_without_lengthening_the_arm():
+def test_an_arm_does_not_carry_off_a_cape():
+    parts, true = doll(55)
+    cape = tube((0, 0.02, 0.5), (0, 0.02, 1.44), [0.42, 0.33, 0.17], 0.6, False, 30, 60)
+    parts["cape"] = Mesh(cape.vertices, cape.faces[cape.vertices[cape.faces, 1].min(1) > 0.1])
+    low = (cape.vertices[:, 2] < 1.15) & (cape.vertices[:, 1] > 0.11)
+    assert share(weights_by_part(parts, true)["cape"], "LeftArm")[low].max() < 0.02
+
+
+def test_a_sword_follows_the_hand_and_a_ponytail_the_head():
     parts, true = doll()
     parts["sword"] = tube((-0.8, 0.1, 1.42), (-0.8, -0.9, 1.42), [0.02, 0.03, 0.01])
-    fitted, weights = weights_by_part(parts)
-    assert pivot_error(fitted, true) < 0.05
-    assert share(weights["sword"], "RightHand").min() > 0.95
+    parts["ponytail"] = tube((0, 0.07, 1.7), (0, 0.22, 1.42), [0.02, 0.035, 0.01])
+    weights = weights_by_part(parts, true)
+    assert share(weights["sword"], "RightHand").min() > 0.99
+    assert share(weights["ponytail"], "Head").min() > 0.99
+
+
+@cache
+def dog(mouth):
+    """Its skull and jaw are two rods with a slit between them, or else one muzzle."""
+    radii = {"Hips": 0.1, "Spine": 0.1, "Spine1": 0.1, "Spine2": 0.1, "Neck": 0.06, "Neck1": 0.055}
+    capsules = [
+        (head, tail, radii.get(name, 0.026))
+        for name, head, tail in zip(DOG.names, DOG.heads, DOG.tails, strict=True)
+        if name not in ("Root", "Jaw")
+    ]
+    capsules += [((0, -0.45, 0.76), (0, -0.48, 0.75), 0.07), ((0, -0.5, 0.7), (0, -0.68, 0.672), 0.018)]
+    return fused(capsules + ([] if mouth else [((0, -0.5, 0.73), (0, -0.68, 0.7), 0.03)]), 0.012)
+
+
+@pytest.mark.parametrize("mouth", [True, False])
+def test_a_jaw_opens_a_mouth_and_barely_moves_a_face_without_one(mouth):
+    mesh = dog(mouth)
+    jaw = dense(skin(mesh, DOG), DOG)[:, DOG.index("Jaw")]
+    _, y, z = mesh.vertices.T
+    lips, lower = y < -0.62, z < 0.697 + 0.12 * (y + 0.68)
+    assert jaw[(z > 0.76) | (y > -0.4)].max() < 0.01
+    if mouth:
+        assert jaw[lips & lower].min() > 0.98
+        assert jaw[lips & ~lower].max() < 0.02
+    else:
+        assert jaw.max() < 0.2
+
+
+def test_eyes_teeth_horns_and_a_shell_are_rigid():
+    parts = {
+        "body": dog(True),
+        "eye": ball((0.055, -0.51, 0.77), 0.015),
+        "fang": tube((0.018, -0.66, 0.725), (0.024, -0.66, 0.68), [0.007, 0.001], rings=4, around=6),
+        "tooth": tube((0, -0.675, 0.675), (0, -0.675, 0.7), [0.005, 0.001], rings=4, around=6),
+        "horn": tube((0.03, -0.5, 0.8), (0.06, -0.2, 0.8), [0.02, 0.003]),
+        "shell": tube((0, -0.2, 0.73), (0, 0.25, 0.73), [0.03, 0.09, 0.09, 0.03], 0.5),
+    }
+    weights = weights_by_part(parts, DOG)
+    for name, bone in (("eye", "Head"), ("fang", "Head"), ("tooth", "Jaw"), ("horn", "Head")):
+        assert weights[name][:, DOG.index(bone)].min() > 0.99, name
+    assert np.ptp(weights["shell"], axis=0).max() < 1e-6
 
 
 @pytest.mark.parametrize(
-    "extras",
-    [
-        [tube((x * 0.05, 0.1, 1.3), (x * 0.9, 0.4, 1.55), [0.05, 0.25, 0.25, 0.05], 0.1) for x in (1, -1)],
-        [tube((0.66, 0, 0), (0.66, 0, 1.9), [0.02])],
-        [tube((0, 0, 0), (0, 0, 1.05), [0.45, 0.36, 0.26, 0.16], 0.9, False, 30, 60)],
-        [tube((0, 0.08, 0.9), (0, 0.9, 0.4), [0.07, 0.02])],
-    ],
-    ids=["wings", "staff", "gown", "tail"],
+    "species", ["horse", "turtle", "eagle", "tyrannosaurus", "dragon", "snake", "shark", "bee", "spider"]
 )
-def test_other_things_that_stick_out_are_not_taken_for_limbs(extras):
-    parts, true = doll(40)
-    assert pivot_error(fit_skeleton(join([*parts.values(), *extras])), true) < 0.06
+def test_every_body_plan_keeps_each_limb_to_itself(species):
+    _, mesh, skeleton = random_body(np.random.default_rng(0), species)
+    bound = skin(mesh, skeleton)
+    assert_valid(bound, mesh)
+    weights = dense(bound, skeleton)
+    for chain in [skeleton.chain(name) for name in (*skeleton.legs, "LeftWing") if skeleton.chain(name)]:
+        middle = (skeleton.heads[chain[-1]] + skeleton.tails[chain[-1]]) / 2
+        assert weights[np.linalg.norm(mesh.vertices - middle, axis=1).argmin(), chain].sum() > 0.95
+        across = mesh.vertices[:, 0] * np.sign(middle[0]) < -0.5 * abs(middle[0])
+        assert weights[across][:, chain[1]].max(initial=0) < 0.1  # these bodies may be fused at the knees
+        assert weights[across][:, chain[2:]].max(initial=0) < 0.01
 
 
-def test_a_ponytail_follows_the_head_below_the_neck():
-    parts, _ = doll()
-    parts["ponytail"] = tube((0, 0.07, 1.7), (0, 0.22, 1.42), [0.02, 0.035, 0.01])
-    assert share(weights_by_part(parts)[1]["ponytail"], "Head").min() > 0.99
+def test_the_coils_of_a_snake_with_any_names_do_not_stick_together():
+    angles = np.linspace(0, 4 * np.pi, 241)
+    line = (0.3 + 0.102 * angles / (2 * np.pi))[:, None] * about_z(angles)[:, :, 0]
+    straight = tube((0, 0, 0), (0, 0, 1), [0.05], closed=False, rings=241, around=12)
+    ring = np.repeat(np.arange(241), 12)
+    outwards, down = straight.vertices[:, :1], straight.vertices[:, 1:2] * (0, 0, -1)
+    mesh = Mesh(line[ring] + outwards * about_z(angles)[ring, :, 0] + down, straight.faces)
+    snake = Skeleton(tuple(f"b{n}" for n in range(16)), tuple(range(-1, 15)), line[:-1:15], line[15::15])
+    bound = skin(mesh, snake)
+    assert np.abs(bound.bones + 0.5 - ring[:, None] / 15).max() < 1.6
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_heap_of_sticks_is_refused_or_rigged_and_can_always_be_skinned(seed):
+def test_a_dense_mesh_gets_the_same_smooth_weights():
+    joints = np.array([[0, y, 0.1] for y in (0.0, 0.5, 1.0, 1.5)])
+    worm = Skeleton(("a", "b", "c"), (-1, 0, 1), joints[:-1], joints[1:])
+    coarse, fine = (tube(*joints[[0, -1]], [0.1], closed=False, rings=n, around=n // 2) for n in (75, 371))
+    expected = dense(skin(coarse, worm), worm).reshape(75, -1, 3).mean(1)
+    weights = dense(skin(fine, worm), worm).reshape(371, -1, 3)
+    assert np.abs(weights[::5] - expected[:, None]).max() < 0.1
+    assert np.abs(np.diff(weights, axis=0)).max() < 0.07
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_any_heap_of_sticks_can_be_skinned_to_any_skeleton(seed):
     random = np.random.default_rng(seed)
     ends = random.normal(size=(random.integers(1, 9), 2, 3)) * random.uniform(0.1, 1, 3)
     mesh = join([tube(start, end, random.uniform(0.01, 0.2, 3), rings=3, around=5) for start, end in ends])
-    with suppress(MotionAvatarError):
-        assert_valid(rig(mesh)[1], mesh)
-    assert_valid(skin(mesh, STANDARD), mesh)
+    skeleton = standard_skeleton(BODY_PLANS[seed % 9], optional=True)
+    if seed >= 9:
+        skeleton = replace(skeleton, tails=skeleton.heads + random.integers(-1, 2, skeleton.heads.shape) / 9)
+    assert_valid(skin(mesh, skeleton), mesh)
 
 
-def test_any_skeleton_can_be_skinned():
-    joints = np.array([[0, y, 0.1] for y in (0.0, 0.5, 1.0, 1.5)])
-    snake = Skeleton(("Tail1", "Tail2", "Tail3"), (-1, 0, 1), joints[:-1], joints[1:])
-    mesh = tube(joints[0], joints[-1], [0.1, 0.1], rings=32)
-    strongest = dense(skin(mesh, snake), 3).argmax(1)
-    np.testing.assert_array_equal(strongest, np.digitize(mesh.vertices[:, 1], [0.5, 1.0]))
-
-
-def horse():
-    legs = [tube((x, y, 0), (x, y, 1), [0.05, 0.1]) for x in (-0.2, 0.2) for y in (-0.6, 0.6)]
-    body, neck = tube((0, -0.8, 1.2), (0, 0.8, 1.2), [0.3]), tube((0, -0.7, 1.3), (0, -1.2, 1.9), [0.15])
-    return join([body, neck, *legs])
-
-
-@pytest.mark.parametrize(
-    ("mesh", "reason"),
-    [
-        (Mesh(np.zeros((0, 3)), np.zeros((0, 3), int)), "no faces"),
-        (Mesh(np.zeros((3, 3)), np.array([[0, 1, 2]])), "no area"),
-        (Mesh(np.eye(3), np.array([[0, 1, 2]])), "flat"),
-        (Mesh(np.full((3, 3), np.nan), np.array([[0, 1, 2]])), "NaN"),
-        (tube((0, 0, 0), (0, 0, 2), [2**0.5], around=4), "humanoid"),
-        (tube((0, 0, 0), (0, 0, 2), [0.2]), "arms"),
-        (horse(), "humanoid"),
-        (Mesh(plain()[0].vertices[:, [0, 2, 1]], plain()[0].faces), "upright"),
-    ],
-    ids=["empty", "point", "plane", "nan", "cube", "pillar", "horse", "lying"],
-)
-def test_what_is_not_a_standing_humanoid_is_refused(mesh, reason):
-    with pytest.raises(MotionAvatarError, match=reason):
-        rig(mesh)
+@pytest.mark.parametrize("body_plan", BODY_PLANS)
+def test_rolls_are_mirrored_and_each_leg_bends_about_one_axis(body_plan):
+    skeleton = standard_skeleton(body_plan, optional=True)
+    z = z_axes(skeleton)
+    np.testing.assert_allclose(np.linalg.norm(z, axis=1), 1)
+    np.testing.assert_allclose(
+        z[[skeleton.index(opposite(n)) for n in skeleton.names]], z * MIRROR, atol=1e-9
+    )
+    x = np.cross(skeleton.tails - skeleton.heads, z)
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    assert x[skeleton.chain("Spine") + skeleton.chain("Tail") + skeleton.chain("Jaw"), 0].min() > 0.99
+    for leg in skeleton.legs:
+        assert (x[skeleton.chain(leg)] @ x[skeleton.chain(leg)[0]]).min() > 0.9
 
 
 def test_progress_only_rises_and_can_cancel():
@@ -278,10 +291,10 @@ def test_progress_only_rises_and_can_cancel():
 
     def report(fraction, label):
         seen.append(fraction)
-        if fraction > 0.8:
+        if fraction > 0.7:
             raise CancelledError
 
     with pytest.raises(CancelledError):
-        rig(plain()[0], Progress(report))
+        skin(*plain()[:2], Progress(report))
     assert len(seen) > 4
     assert seen == sorted(seen)

@@ -9,8 +9,11 @@ from ..core.mesh import Mesh, Skin
 from ..core.skeleton import Skeleton
 from ..core.stance import Stance
 from ..runtime.progress import SILENT, Progress
+from .fingers import add_fingers
 from .fit import Fit, fit_skeleton
 from .skinning import skin
+
+WITH_HANDS = ("biped", "theropod")
 
 
 @dataclass(frozen=True)
@@ -37,5 +40,9 @@ def rig(
 
 def dress(mesh: Mesh, fit: Fit, progress: Progress = SILENT) -> Rigged:
     """Add fingers and weights to a skeleton that is already in place."""
-    skeleton = fit.skeleton
-    return Rigged(fit.body_plan, replace(fit.stance, scale=1.0), skeleton, skin(mesh, skeleton, progress))
+    skeleton, stance = fit.skeleton, fit.stance
+    if fit.body_plan in WITH_HANDS:
+        progress(0, "Looking for fingers")
+        local = Mesh(stance.to_local(mesh.vertices), mesh.faces)
+        skeleton = stance.skeleton_to_world(add_fingers(local, stance.skeleton_to_local(skeleton)))
+    return Rigged(fit.body_plan, replace(stance, scale=1.0), skeleton, skin(mesh, skeleton, progress))

@@ -1,92 +1,169 @@
-"""Spread weights along the mesh itself, which tells a skirt from two trouser legs that touch."""
+"""A mesh as a net that conducts heat: welded, and coarsened where it is denser than weights need."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from ..core.arrays import Bools, Floats, Ints
+from ..core.arrays import Bools, Floats, Ints, unit
 from ..core.mesh import Mesh
-from ..runtime.progress import Progress
 
-WELD_DISTANCE = 1e-5  # of the height
-
-
-def weld(mesh: Mesh) -> tuple[Mesh, Ints]:
-    """The mesh with coincident vertices merged, and the new number of each old vertex."""
-    _, first, merged = np.unique(_cell_keys(mesh.vertices, WELD_DISTANCE), True, True)
-    return Mesh(mesh.vertices[first], merged[mesh.faces]), merged
+WELD_DISTANCE = 1e-5  # of the body's size
+PASSES = 2
+CELLS = 9_000  # that a dense surface is divided into, for about half as many nodes again
 
 
-def loose_parts(mesh: Mesh) -> Ints:
-    """[V] the number of the connected piece that each vertex is in."""
-    return csgraph.connected_components(_edges(mesh), directed=False)[1]
+@dataclass(frozen=True, eq=False)
+class Net:
+    points: Floats  # [N, 3]
+    faces: Ints  # [F, 3]
+    normals: Floats  # [N, 3] as wound; zero where the faces around a node disagree
+    areas: Floats  # [N]
+    border: Bools  # [N] on the edge of a sheet or of a hole
+    links: sparse.csr_matrix  # [N, N] conductances
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def edges(self) -> sparse.coo_matrix:
+        return self.links.tocoo()
+
+    @cached_property
+    def pieces(self) -> Ints:
+        """[N] the loose part that each node is in."""
+        return csgraph.connected_components(self.links, connection="strong")[1]
+
+    def within(self, nodes: Ints) -> "Net":
+        number = np.full(len(self), -1)
+        number[nodes] = np.arange(len(nodes))
+        faces = number[self.faces]
+        own = (self.normals[nodes], self.areas[nodes], self.border[nodes], self.links[nodes][:, nodes])
+        return Net(self.points[nodes], faces[(faces >= 0).all(1)], *own)
+
+    def patches(self, kinds: Ints | Bools) -> Ints:
+        """[N] numbers for the connected areas of one kind."""
+        return _groups(self.edges, kinds)
+
+    def totals(self, groups: Ints, values: Floats | Bools | float = 1.0) -> Floats:
+        """The integral of `values` [N] over each group."""
+        return np.bincount(groups, self.areas * values)
+
+    def means(self, groups: Ints, values: Floats | Bools) -> Floats:
+        """[N] the mean of `values` over each node's group."""
+        return self.totals(groups, values)[groups] / self.totals(groups)[groups]
+
+    @cached_property
+    def lengths(self) -> sparse.csr_matrix:
+        steps = np.linalg.norm(self.points[self.edges.row] - self.points[self.edges.col], axis=1)
+        return sparse.csr_matrix((steps, self.links.indices, self.links.indptr), self.links.shape)
+
+    def around(self, sources: Ints, reach: Floats) -> Bools:
+        """[N] the nodes within each source's own `reach` of it, measured along edges."""
+        if len(sources) == 0:
+            return np.zeros(len(self), bool)
+        distance, _, source = csgraph.dijkstra(
+            self.lengths, indices=sources, min_only=True, limit=reach.max(), return_predecessors=True
+        )
+        allowed = np.zeros(len(self))
+        allowed[sources] = reach
+        return distance <= allowed[np.maximum(source, 0)]
 
 
-def around(mesh: Mesh, sources: Ints, reach: Floats) -> Bools:
-    """[V] the vertices within each source's own `reach` of it, measured along edges."""
-    count = len(mesh.vertices)
-    if len(sources) == 0:
-        return np.zeros(count, bool)
-    edges = _edges(mesh).tocoo()
-    edges.data = np.linalg.norm(mesh.vertices[edges.row] - mesh.vertices[edges.col], axis=1)
-    distance, _, source = csgraph.dijkstra(
-        edges, directed=False, indices=sources, min_only=True, limit=reach.max(), return_predecessors=True
-    )
-    allowed = np.zeros(count)
-    allowed[sources] = reach
-    return distance <= allowed[np.maximum(source, 0)]
+def weave(mesh: Mesh) -> tuple[Net, Ints]:
+    """The net of a mesh of about size 1, and the node of each vertex. Coincident vertices share one."""
+    _, first, node = np.unique(_cell_keys(mesh.vertices, WELD_DISTANCE), True, True)
+    points, faces, count = mesh.vertices[first], _proper(node[mesh.faces]), len(first)
+    ahead = np.roll(faces, -1, axis=1)
+    sides = points[ahead] - points[faces]
+    normals = np.cross(sides[:, 0], sides[:, 1])
+    twice_area = np.sqrt(np.einsum("fk,fk->f", normals, normals))
+    squares = np.einsum("fck,fck->fc", sides, sides)
+    # Half the cotangent of the angle across from each side.
+    conductance = (squares.sum(1, keepdims=True) - 2 * squares) / (4 * twice_area[:, None] + 1e-18)
+    ends, shape = (faces.ravel(), ahead.ravel()), (count, count)
+    # The imaginary part counts each side's uses: 1 along it, and 1024 against it.
+    onward = sparse.csr_matrix((conductance.ravel().clip(-50, 50) + 1j, ends), shape)
+    back = onward.T.tocsr()
+    back.data.imag *= 1024
+    both = onward + back
+    rows, uses = np.repeat(np.arange(count), np.diff(both.indptr)), both.data.imag
+    border = np.bincount(rows[(uses == 1) | (uses == 1024)], minlength=count) > 0
+    disputed = np.bincount(rows[(uses == 2) | (uses == 2048)], minlength=count) > 0
+    links = sparse.csr_matrix((both.data.real.clip(0.01), both.indices, both.indptr), shape)
+
+    starts = np.arange(0, faces.size + 1, 3)
+    corners = sparse.csc_matrix((np.ones(faces.size), faces.ravel(), starts), (count, len(faces)))
+    normals = unit(corners @ (normals / (twice_area[:, None] + 1e-18))) * ~disputed[:, None]
+    return Net(points, faces, normals, corners @ twice_area / 6 + 1e-12, border, links), node
 
 
-def relax(mesh: Mesh, weights: Floats, spans: Floats, grain: float, progress: Progress) -> Floats:
-    """Smooth the weights [V, J] over the distance `spans` [V]; where that is 0 they stay as they are.
+def coarsen(net: Net, cells: int = CELLS) -> tuple[Net, sparse.csr_matrix]:
+    """A net of a bounded size, and the matrix that takes its values smoothly to the nodes of `net`.
 
-    Joined vertices within one `grain` are solved as one, which bounds the cost on a dense mesh.
+    Only joined nodes merge, so lips, fingers and layers of cloth stay apart.
     """
-    free = spans > 0
-    if not free.any():
-        return weights
-    links, area = _cotangent_links(Mesh(mesh.vertices, mesh.faces[free[mesh.faces].any(1)]))
-    progress(0.4, "Smoothing loose cloth")
-    links, pull = links[free], area[free] / spans[free] ** 2 + 1e-7
-    inner = links[:, free]
-    diagonal = np.asarray(links.sum(1)).ravel() + pull
-    target = pull[:, None] * weights[free] + links[:, ~free] @ weights[~free]
+    if len(net) <= 1.8 * cells:
+        return net, sparse.identity(len(net), np.float32, "csr")
+    size = np.sqrt(net.areas.sum() / cells)
+    keys = _cell_keys(net.points, size)
+    cell = net.patches(keys)
+    crumbs = (net.totals(net.pieces) < size**2 / 4)[net.pieces]  # fur, or a soup of loose triangles
+    if crumbs.any():
+        cell[crumbs] = len(net) + np.unique(keys[crumbs], return_inverse=True)[1]
+        cell = np.unique(cell, return_inverse=True)[1]
+    areas = net.totals(cell)
+    mean = sparse.csr_matrix((net.areas / areas[cell], (cell, np.arange(len(net)))))
+    points, shape = mean @ net.points, (len(areas),) * 2
 
-    cell, edges = _cell_keys(mesh.vertices[free], grain), inner.tocoo()
-    short = cell[edges.row] == cell[edges.col]
-    within = sparse.csr_matrix((edges.data[short], (edges.row[short], edges.col[short])), inner.shape)
-    cluster = csgraph.connected_components(within, directed=False)[1]
-    gather = sparse.csr_matrix((np.ones(len(cluster)), (cluster, np.arange(len(cluster)))))
-    system = gather @ (sparse.diags(diagonal) - inner) @ gather.T
-    progress(0.6, "Smoothing loose cloth")
-    solved = linalg.splu(system.tocsc()).solve(gather @ target)[cluster]
-    for _ in range(4):  # takes the steps out of the clusters
-        progress(0.8, "Smoothing loose cloth")
-        solved = (target + inner @ solved) / diagonal[:, None]
-    relaxed = weights.copy()
-    relaxed[free] = solved
-    return relaxed
+    crossing = cell[net.edges.row] != cell[net.edges.col]
+    start, end = net.edges.row[crossing], net.edges.col[crossing]
+    step, stride = net.points[end] - net.points[start], points[cell[end]] - points[cell[start]]
+    share = np.abs((step * stride).sum(1)) / ((stride**2).sum(1) + 1e-18)
+    links = sparse.csr_matrix(
+        (net.edges.data[crossing] * share.clip(1e-3, 2), (cell[start], cell[end])), shape
+    )
+    coarse = Net(points, _proper(cell[net.faces]), mean @ net.normals, areas, mean @ net.border > 0, links)
+
+    spread = (links + sparse.identity(len(areas), format="csr"))[cell].astype(np.float32)
+    rows = np.repeat(np.arange(len(net)), np.diff(spread.indptr))
+    offsets = net.points.astype(np.float32)[rows] - points.astype(np.float32)[spread.indices]
+    spread.data = np.exp(np.einsum("ek,ek->e", offsets, offsets) * np.float32(-2.5 / size**2)) + 1e-20
+    spread.data *= np.sqrt(areas, dtype=np.float32)[spread.indices]
+    spread.data /= np.add.reduceat(spread.data, spread.indptr[:-1])[rows]
+    return coarse, spread
 
 
-def _edges(mesh: Mesh) -> sparse.csr_matrix:
-    starts, ends = mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
-    return sparse.csr_matrix((np.ones(len(starts)), (starts, ends)), (len(mesh.vertices),) * 2)
+def conduct(links: sparse.csr_matrix, pull: Floats, sources: Floats) -> Floats:
+    """The steady state [N, J] in which each node is pulled towards its source and towards its neighbours."""
+    conductance = np.asarray(links.sum(1)).ravel()
+    pull = pull + 1e-11 * conductance
+    system = (sparse.diags(conductance + pull) - links).tocsc()
+    factors = linalg.splu(system, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+    for _ in range(PASSES):
+        sources = factors.solve(pull[:, None] * sources)
+    return np.ascontiguousarray(sources, np.float32)
+
+
+def smoothstep(values: Floats) -> Floats:
+    values = np.clip(values, 0, 1)
+    return values * values * (3 - 2 * values)
+
+
+def _proper(faces: Ints) -> Ints:
+    return faces[(faces != np.roll(faces, 1, axis=1)).all(1)]
+
+
+def _groups(edges: sparse.coo_matrix, kinds: Ints | Bools) -> Ints:
+    alike = kinds[edges.row] == kinds[edges.col]
+    starts = np.r_[0, np.bincount(edges.row[alike], minlength=len(kinds)).cumsum()]
+    graph = sparse.csr_matrix((edges.data[alike], edges.col[alike], starts), edges.shape)
+    return csgraph.connected_components(graph, connection="strong")[1]
 
 
 def _cell_keys(points: Floats, size: float) -> Ints:
     """One number for each cube of a grid; it wraps round after two million cubes."""
     cells = np.round(np.fmod(points / size, 2**21)).astype(np.int64) % 2**21
     return cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
-
-
-def _cotangent_links(mesh: Mesh) -> tuple[sparse.csr_matrix, Floats]:
-    """The conductance [V, V] of each edge, kept positive, and the area [V] around each vertex."""
-    corners = mesh.vertices[mesh.faces]
-    ahead, behind = np.roll(corners, -1, axis=1) - corners, np.roll(corners, 1, axis=1) - corners
-    twice_area = np.linalg.norm(np.cross(ahead[:, 0], behind[:, 0]), axis=1)
-    cotangents = np.einsum("fck,fck->fc", ahead, behind) / np.maximum(twice_area, 1e-18)[:, None]
-    ends = np.roll(mesh.faces, -1, axis=1).ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
-    count = len(mesh.vertices)
-    links = sparse.csr_matrix((np.clip(cotangents, 0.01, 50).ravel() / 2, ends), (count, count))
-    area = np.bincount(mesh.faces.ravel(), np.repeat(twice_area / 6, 3), count)
-    return links + links.T, area.astype(float)

@@ -1,122 +1,184 @@
-"""Share the solid out among the bones of any skeleton."""
+"""Share a surface out among the bones of any skeleton."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
+from scipy.spatial import KDTree
 
-from ..core.arrays import Bools, Floats, Ints, unit
-from ..core.skeleton import Skeleton, opposite
-from .neck import find_head
-from .volume import Volume
+from ..core.arrays import Bools, Floats, Ints
+from ..core.skeleton import CHAINS, LEGS, SIDES, Skeleton
+from .fabric import Net
 
-SNUG = 2.1  # bone radii: the solid further out than this hangs loose
-STATIONS = np.linspace(0, 1, 9)  # where along a bone its radius is measured
+SPAN = 0.375  # of its distance from the bone: how far the weights around a point blend
+SNUG = 2.0  # bone radii: what lies further out hangs loose
+FAINT = 1e-4  # the share of its hold that a bone keeps on what only hangs near it
+THIN = 0.02  # of the body's size: two walls this close are the sides of one sheet
+BEHIND = 2.0  # how much further a limb seems from what lies behind its own joint
+CLEAR = 1.2  # bone radii: a sheet that stands out further is not the skin around that bone
+SPOT = 0.03  # of the rest of its bone's skin
+TAPER = 1.6  # a thigh counts as at most this much thicker than its shin
+LEEWAY = 1.1  # in favour of a limb, where it meets the trunk
+ISLAND = 1.4  # times as far from the bone as the rest of its skin
 
 
 @dataclass(frozen=True)
 class Territory:
-    owner: Ints  # [N] the bone of each voxel
-    loose: Bools  # [N] capes, hems and props, which stand off from their bone
-    rigid: Bools  # [N] skulls and soles, which follow their bone alone
+    owner: Ints  # [N] the bone of each node
+    hold: Floats  # [N] how firmly: one over the square of the distance over which weights blend
+    outside: Ints  # [N] for a node of a lining, the node across from it; for the rest, the node itself
+    normals: Floats  # [N, 3] outwards
+    bearings: Floats  # [N, 3] the direction from the owner
+    distances: Floats  # [N, J] from each bone
     radii: Floats  # [J] the thickness of the body around each bone
 
+    @property
+    def distance(self) -> Floats:
+        """[N] from the owner."""
+        return self.distances[np.arange(len(self.owner)), self.owner]
 
-@dataclass(frozen=True)
-class Roles:
-    """[J] masks: what each bone is for."""
-
-    deforming: Bools
-    limb: Bools  # one of a left and right pair
-    leg: Bools  # in a limb that ends in a foot
-    foot: Bools  # the foot and its toes
-
-
-def roles_of(skeleton: Skeleton) -> Roles:
-    limb = np.array([opposite(name) != name for name in skeleton.names])
-    foot = np.zeros(len(limb), bool)
-    for name in skeleton.names:
-        foot[skeleton.below(name)] |= name.endswith("Foot")
-    leg = limb & np.array([foot[skeleton.below(name)].any() for name in skeleton.names])
-    return Roles(np.array(skeleton.names) != "Root", limb, leg, foot)
+    @property
+    def loose(self) -> Bools:
+        """[N] ears, fins, capes and props, which stand off from their bone."""
+        return self.distance > SNUG * self.radii[self.owner]
 
 
-def divide(volume: Volume, skeleton: Skeleton) -> Territory:
-    """Give each voxel to the bone that is nearest for its thickness; what hangs loose follows its hold."""
-    roles = roles_of(skeleton)
-    axes = skeleton.heads[:, None] + STATIONS[:, None] * (skeleton.tails - skeleton.heads)[:, None]
-    on_axis = volume.nearest(axes.reshape(-1, 3)).reshape(len(axes), -1)
-    radii = np.maximum(np.median(volume.depth[on_axis], axis=1), volume.size) + volume.size / 2
+def divide(net: Net, skeleton: Skeleton) -> Territory:
+    """Give each node to the nearest bone that lies behind its surface. A first bone named Root gets none."""
+    nodes, count = np.arange(len(net)), len(skeleton.names)
+    distances, facing, behind = _survey(net, skeleton)
+    if skeleton.names[0] == "Root" and count > 1:
+        distances[:, 0] = 1e6
 
-    remoteness = np.full((len(axes), len(volume)), np.inf, np.float32)
-    for bone in np.flatnonzero(roles.deforming):
-        reached = np.flatnonzero(np.isfinite(volume.distance_from(on_axis[bone], 3 * radii[bone])))
-        remoteness[bone, reached] = _remoteness(volume.centres[reached], skeleton, bone, radii[bone], roles)
-    owner, loose = remoteness.argmin(0), remoteness.min(0) > max(SNUG, remoteness.min())
-    owner[loose] = -1
-    _split_at_joints(volume.centres, owner, skeleton, roles)
-
-    rigid = np.zeros(len(volume), bool)
-    if "Head" in skeleton.names:
-        head = skeleton.index("Head")
-        neck = skeleton.parents[head]
-        radii[head] = max(radii[head], volume.depth[on_axis[head]].max())  # most of the bone may be in a hat
-        elsewhere = np.delete(remoteness, [head, neck], axis=0).min(0)
-        rigid = find_head(volume, skeleton, radii, elsewhere)
-        owner[owner == head] = neck
-        owner[rigid] = head
-    owner = _flood(volume, owner, roles)
-    for name in skeleton.names:
-        if name.endswith("Foot"):
-            ankle, toe = skeleton.head(name), skeleton.tails[skeleton.index(name)]
-            rigid |= np.isin(owner, skeleton.below(name)) & (volume.centres[:, 2] < (ankle[2] + toe[2]) / 2)
-    return Territory(owner, loose & ~rigid, rigid, radii)
-
-
-def _remoteness(points: Floats, skeleton: Skeleton, bone: int, radius: float, roles: Roles) -> Floats:
-    """The distance from a bone, in its own radii."""
-    head, span = skeleton.heads[bone], skeleton.tails[bone] - skeleton.heads[bone]
-    along = (points - head) @ span / max(span @ span, 1e-12)
-    distance = np.linalg.norm(points - head - np.clip(along, 0, 1)[:, None] * span, axis=1)
-    # A limb has little claim on what lies behind its own joint, and the pelvis little on the thighs.
-    penalty = 1.5 if roles.limb[bone] else 0.8 if skeleton.names[bone] == "Hips" else 0.0
-    return (distance + penalty * np.maximum(-along, 0) * np.linalg.norm(span)) / radius
-
-
-def _split_at_joints(points: Floats, owner: Ints, skeleton: Skeleton, roles: Roles) -> None:
-    """Along a chain, move each border to the plane that halves the joint's angle."""
-    directions = unit(skeleton.tails - skeleton.heads)
-    joints = [
-        (parent, bone)
-        for bone, parent in enumerate(skeleton.parents)
-        if parent >= 0 and roles.deforming[parent] and roles.limb[bone] == roles.limb[parent]
-        if np.linalg.norm(skeleton.tails[parent] - skeleton.heads[bone]) < 1e-3
-    ]
-    for parent, bone in joints + joints[::-1]:
-        shared = np.flatnonzero((owner == parent) | (owner == bone))
-        beyond = (points[shared] - skeleton.heads[bone]) @ (directions[parent] + directions[bone]) > 0
-        if skeleton.names[bone].endswith("Foot"):
-            beyond |= points[shared, 2] < skeleton.heads[bone, 2]  # the heel
-        owner[shared] = np.where(beyond, bone, parent)
-
-
-def _flood(volume: Volume, owner: Ints, roles: Roles) -> Ints:
-    """Each loose voxel follows the nearest owned one. What also hangs from the trunk or a leg is a
-    garment, which an arm or a foot that brushes it must not carry off."""
-    loose, owned = np.flatnonzero(owner < 0), np.flatnonzero(owner >= 0)
-    if len(loose) == 0:
-        return owner
-    links = volume.graph[loose]
-    _, piece = csgraph.connected_components(links[:, loose], connection="strong")
-    links = links.tocoo()
-    holder = owner[links.col]
-    carries = (holder >= 0) & (~roles.limb | (roles.leg & ~roles.foot))[holder]
-    touches = holder >= 0
-    share = np.bincount(piece[links.row], carries) / np.maximum(np.bincount(piece[links.row], touches), 1)
-    keep = ~touches | carries | (share < 0.25)[piece[links.row]]
-    outwards = sparse.csr_matrix(
-        (links.data[keep], (links.col[keep], loose[links.row[keep]])), shape=volume.graph.shape
+    # An area that is wound inside out faces its nearest bones.
+    nearest = nodes, distances.argmin(1)
+    sign = np.where(net.means(net.patches(net.normals.any(1)), facing[nearest]) < -0.2, -1, 1).astype(
+        np.float32
     )
-    source = csgraph.dijkstra(outwards, indices=owned, min_only=True, return_predecessors=True)[2]
-    return owner[source]
+    normals = net.normals * sign[:, None]
+    facing = np.where(normals.any(1)[:, None], facing * sign[:, None], np.float32(0.9))
+    roots = [name.endswith(("UpLeg", "LeftArm", "RightArm", "Wing1", "Shoulder")) for name in skeleton.names]
+    remoteness = (distances + behind * np.float32(BEHIND) * roots) / (0.52 + 0.5 * facing)
+
+    # A surface that faces its nearest bone is a lining, unless it is the skin of another that lies as near.
+    best = nodes, remoteness.argmin(1)
+    flesh = (facing[best] > 0.7) & (distances[best] < 2.5 * distances[nearest])
+    outside = _across(net, normals, facing[nearest] < -0.1, flesh)
+    owner = best[1][outside]
+    hold = ((SPAN * remoteness[nodes, owner]) ** -2)[outside]
+
+    distance = distances[nodes, owner]
+    angles = net.areas / (
+        distance**2 + net.areas
+    )  # by the angle that they fill, ears and capes count for little
+    radii = np.bincount(owner, angles * distance, count) + 1e-9 * distances.min(0)
+    radii /= np.bincount(owner, angles, count) + 1e-9
+    hold[_islands(net, owner, angles, np.sqrt(distance**2 + net.areas))] *= FAINT
+    offsets, spans = net.points - skeleton.heads[owner], (skeleton.tails - skeleton.heads)[owner]
+    along = ((offsets * spans).sum(1) / ((spans**2).sum(1) + 1e-12)).clip(0, 1)
+    bearings = (offsets - along[:, None] * spans) / distance[:, None]
+    return Territory(owner, hold, outside, normals, bearings, distances, radii)
+
+
+def release_garments(net: Net, skeleton: Skeleton, territory: Territory) -> Territory:
+    """An arm must not carry off a cape or a hem that it merely comes near. Its own sleeve stays with it."""
+    in_arm = np.zeros(len(skeleton.names), bool)
+    for name in {"LeftArm", "RightArm"} & set(skeleton.names):
+        in_arm[skeleton.below(name)] = True
+    on_arm = in_arm[territory.owner]
+    hanging = on_arm & territory.loose
+    if not hanging.any():
+        return territory
+    patch, start, end = net.patches(hanging), net.edges.row, net.edges.col
+    rim = hanging[start] & ~hanging[end]
+    on_body = np.bincount(patch[start[rim]], np.where(on_arm[end[rim]], -1, 2), len(net)) > 0
+    garment = hanging & on_body[patch]
+    owner, hold = territory.owner.copy(), territory.hold.copy()
+    others = np.where(in_arm, np.inf, territory.distances[garment])
+    owner[garment], hold[garment] = others.argmin(1), (SPAN * others.min(1)) ** -2
+    return replace(territory, owner=owner, hold=hold)
+
+
+def spare_trunk(skeleton: Skeleton, territory: Territory) -> Territory:
+    """A slender limb takes no more of a bulky trunk, or of a shell, than suits its own thickness."""
+    trunk = np.flatnonzero(bones_of(skeleton, "Spine") | (np.array(skeleton.names) == "Tail1"))
+    owner, radii = territory.owner.copy(), territory.radii
+    for name in (*LEGS, "LeftArm", "RightArm", "LeftWing", "RightWing"):
+        chain = skeleton.chain(name)[name.endswith("Arm") :]
+        for bone, below in pairwise(chain[:3]):
+            nodes = np.flatnonzero(owner == bone)
+            distances = territory.distances[nodes][:, trunk]
+            from_limb = territory.distances[nodes, bone] / min(radii[bone], TAPER * radii[below])
+            from_trunk = (distances / radii[trunk]).min(1)
+            spared = from_limb > LEEWAY * from_trunk
+            if bone != chain[0] or name.endswith("Wing"):  # hems and feathers lie far from their bone
+                spared &= from_trunk < CLEAR
+            owner[nodes[spared]] = trunk[distances[spared].argmin(1)]
+    return replace(territory, owner=owner)
+
+
+def claim_wings(net: Net, skeleton: Skeleton, territory: Territory) -> Territory:
+    """The whole chord of a wing follows it, although its trailing edge may lie nearer the flank or a leg."""
+    owner, hold = territory.owner.copy(), territory.hold.copy()
+    wings = bones_of(skeleton, "Wing")
+    if not wings.any():
+        return territory
+    faces_out = (territory.normals * territory.bearings).sum(1) > 0.5
+    clear = territory.distance > CLEAR * territory.radii[owner]
+    sheet = wings[owner] | territory.loose | (clear & ~faces_out)
+    patch = net.patches(sheet)
+    for side in SIDES:
+        if chain := skeleton.chain(side + "Wing"):
+            nodes = np.flatnonzero(sheet & (net.means(patch, np.isin(territory.owner, chain)) > 0.3))
+            nodes = nodes[~wings[owner[nodes]] | np.isin(owner[nodes], chain)]
+            distances = territory.distances[nodes][:, chain]
+            owner[nodes], hold[nodes] = np.take(chain, distances.argmin(1)), (SPAN * distances.min(1)) ** -2
+    return replace(territory, owner=owner, hold=hold)
+
+
+def bones_of(skeleton: Skeleton, *chains: str) -> Bools:
+    """[J] the bones of these standard chains, on either side."""
+    names = {bone for chain in chains for side in ("", *SIDES) for bone in CHAINS.get(side + chain, ())}
+    return np.array([name in names for name in skeleton.names])
+
+
+def _survey(net: Net, skeleton: Skeleton) -> tuple[Floats, Floats, Floats]:
+    """[N, J] the distance from each bone, the cosine between that way and the normal, and the distance
+    behind the bone's head."""
+    points, normals, heads, tails = (
+        array.astype(np.float32) for array in (net.points, net.normals, skeleton.heads, skeleton.tails)
+    )
+    spans = tails - heads
+    lengths = (spans**2).sum(1) + 1e-12
+    ahead = points @ spans.T - (heads * spans).sum(1)
+    along = (ahead / lengths).clip(0, 1)
+    squares = (points**2).sum(1)[:, None] - 2 * points @ heads.T + (heads**2).sum(1)
+    distances = np.sqrt((squares + along * (along * lengths - 2 * ahead)).clip(1e-6))
+    outwards = (points * normals).sum(1)[:, None] - normals @ heads.T - along * (normals @ spans.T)
+    return distances, (outwards / distances).clip(-1, 1), (-ahead).clip(0) / np.sqrt(lengths)
+
+
+def _across(net: Net, normals: Floats, inward: Bools, flesh: Bools) -> Ints:
+    """[N] where a surface faces its bone and has another wall just behind it, the node on that wall."""
+    outside, inner, outer = np.arange(len(net)), np.flatnonzero(inward & ~flesh), np.flatnonzero(~inward)
+    if len(inner) and len(outer):
+        tree = KDTree(net.points[outer], balanced_tree=False, compact_nodes=False)
+        gap, found = tree.query(net.points[inner] - normals[inner] * THIN / 4, distance_upper_bound=THIN)
+        found = outer[found % len(outer)]
+        offsets = ((net.points[found] - net.points[inner]) * normals[inner]).sum(1)
+        backed = np.isfinite(gap) & (offsets < 0) & (net.pieces[found] == net.pieces[inner])
+        outside[inner[backed]] = found[backed]
+    return outside
+
+
+def _islands(net: Net, owner: Ints, angles: Floats, distance: Floats) -> Bools:
+    """[N] areas that lie apart from the rest of their bone's skin, and further out: an ear beside the neck,
+    or a tusk in front of a leg."""
+    patch = net.patches(owner)
+    claim = np.unique(net.pieces * (owner.max() + 1) + owner, return_inverse=True)[1]
+    size = np.bincount(patch, angles)
+    radius = np.bincount(patch, angles * distance) / size
+    order = np.argsort(size[patch])
+    main = np.zeros(claim.max() + 1, int)
+    main[claim[order]] = patch[order]
+    return (radius[patch] > ISLAND * radius[main[claim]]) | (size[patch] < SPOT * size[main[claim]])

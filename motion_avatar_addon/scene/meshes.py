@@ -47,7 +47,7 @@ def read_object(obj: Object) -> MeshObject:
         faces = _array(data.loop_triangles, "vertices", np.int32)
         shown = Mesh(_in_world(data, matrix), faces if np.linalg.det(matrix) > 0 else faces[:, ::-1])
         rest = data.attributes.get("rest_position")  # a modifier that makes a new mesh drops it
-        sources = _placed(_array(rest.data, "vector", np.float32), matrix) if rest else shown.vertices
+        sources = transformed(_array(rest.data, "vector", np.float32), matrix) if rest else shown.vertices
         evaluated.to_mesh_clear()
     return MeshObject(Handle.of(obj), matrix, _in_world(obj.data, matrix), shown, sources)
 
@@ -102,10 +102,10 @@ def textured_material(name: str, texture: NDArray[np.uint8]) -> bpy.types.Materi
 
 
 def _in_world(data: bpy.types.Mesh, matrix: Floats) -> Floats:
-    return _placed(_array(data.vertices, "co", np.float32), matrix)
+    return transformed(_array(data.vertices, "co", np.float32), matrix)
 
 
-def _placed(points: Floats, matrix: Floats) -> Floats:
+def transformed(points: Floats, matrix: Floats) -> Floats:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 

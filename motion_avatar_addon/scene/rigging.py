@@ -38,6 +38,7 @@ def rig_and_animate(
 
 def find_character(objects: Sequence[Object]) -> tuple[Object | None, list[Object]]:
     """The rig, if there is one, and the meshes among the objects and their children."""
+    bpy.context.view_layer.update()
     shown = bpy.context.view_layer.objects
     children = (child for obj in objects for child in obj.children_recursive if child.name in shown)
     family = [obj for obj in dict.fromkeys([*objects, *children]) if obj.type in ("MESH", "ARMATURE")]
@@ -90,22 +91,21 @@ def rig_meshes(
     animating = Animating(request) if request else None
     for obj in meshes:
         require_editable(obj)
-    bpy.context.view_layer.update()
     parts = [read_object(obj) for obj in meshes]
 
     def compute(progress: Progress) -> Callable[[], Outcome]:
         mesh, twins = joined(parts)
         rigged = rig(mesh, progress.part(0, 0.3 if animating else 1), body_plan, heading)
         rows = np.concatenate(twins)
-        rigged = replace(rigged, skin=Skin(rigged.skin.bones[rows], rigged.skin.weights[rows]))
+        on_base = replace(rigged, skin=Skin(rigged.skin.bones[rows], rigged.skin.weights[rows]))
 
         def write_rig() -> Object:
-            return write_rig_for([unchanged(part) for part in parts], rigged)
+            return write_rig_for([unchanged(part) for part in parts], on_base)
 
         if animating is None:
             return lambda: Outcome(write_rig())
         plan = animating.plan(progress.part(0.3, 0.6))
-        clip = animating.clip(plan, rigged.skeleton, mesh.vertices, None, progress.part(0.6, 1))
+        clip = animating.clip(plan, rigged.skeleton, mesh.vertices, None, progress.part(0.6, 1), rigged.skin)
         return lambda: animating.write(write_rig(), rigged.stance.matrix, plan, clip)
 
     return compute

@@ -9,12 +9,15 @@ import bpy
 from bpy.props import EnumProperty
 from bpy.types import Context
 
+from ..core.errors import MotionAvatarError
 from ..core.skeleton import BODY_PLANS
+from ..scene.objects import armature_of
 from .operators import JobOperator
 
 if TYPE_CHECKING:
     from ..scene.work import Request, Work
 
+BODY_PLAN = "motion_avatar_body_plan"  # as in scene.armatures, which needs our libraries to load
 HEADINGS = {"-Y": 0, "+X": pi / 2, "+Y": pi, "-X": -pi / 2}
 
 
@@ -58,4 +61,55 @@ class MOTION_AVATAR_OT_rig_and_animate(JobOperator):
         return _rig(context, request)
 
 
-CLASSES = (RigSettings, MOTION_AVATAR_OT_rig_and_animate)
+class MOTION_AVATAR_OT_rig(JobOperator):
+    """Give the selected meshes a skeleton and weights, without animating them"""
+
+    bl_idname = "motion_avatar.rig"
+    bl_label = "Rig"
+
+    def begin(self, context: Context, request: "Request") -> "Work":
+        if rigged := [obj for obj in context.selected_objects if armature_of(obj)]:
+            raise MotionAvatarError(f"{rigged[0].name} has a rig: press Rebind, or delete the rig first.")
+        return _rig(context, None)
+
+
+class MOTION_AVATAR_OT_rebind(JobOperator):
+    """After moving joints in Edit Mode, weight the meshes anew and refit the actions. Locked groups stay"""
+
+    bl_idname = "motion_avatar.rebind"
+    bl_label = "Rebind"
+
+    def begin(self, context: Context, request: "Request") -> "Work":
+        from ..scene.rebinding import rebind
+
+        edited = [context.edit_object] if context.edit_object else []
+        return rebind([*context.selected_objects, *edited])
+
+
+class MOTION_AVATAR_PT_rig(bpy.types.Panel):
+    bl_label = "Rig"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_parent_id = "MOTION_AVATAR_PT_main"
+
+    def draw(self, context: Context) -> None:
+        layout, settings = self.layout, context.scene.motion_avatar.rig
+        column = layout.column()
+        column.use_property_split, column.use_property_decorate = True, False
+        column.prop(settings, "body_plan")
+        column.prop(settings, "facing")
+        row = layout.row(align=True)
+        row.operator("motion_avatar.rig", icon="BONE_DATA")
+        row.operator("motion_avatar.rebind", icon="FILE_REFRESH")
+        armature = context.active_object and armature_of(context.active_object)
+        if armature and armature.data and BODY_PLAN in armature.data:
+            layout.label(text=f"Rigged as {_label(armature.data[BODY_PLAN])}", icon="ARMATURE_DATA")
+
+
+CLASSES = (
+    RigSettings,
+    MOTION_AVATAR_OT_rig_and_animate,
+    MOTION_AVATAR_OT_rig,
+    MOTION_AVATAR_OT_rebind,
+    MOTION_AVATAR_PT_rig,
+)
