@@ -1,18 +1,19 @@
 """The operations, for scripts. Each finishes before it returns; a refusal raises MotionAvatarError."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
 import bpy
 from bpy.types import Action, Object
 
+from . import doctor as _doctor
+from .avatar.budget import TEXTURE_SIZE, TRIANGLES
 from .core.errors import CancelledError, ModelMissingError, MotionAvatarError
 from .core.plan import Plan
-from .retarget.mapping import map_bones
 from .runtime.progress import SILENT, Progress
-from .scene import generating, operations, work
-from .scene.armatures import BODY_PLAN, read_rig
+from .scene import animating, generating, operations, rebinding, rigging, targets, work
 from .scene.files import export_character
 from .scene.objects import armature_of
 from .scene.preview import render_preview
@@ -28,45 +29,86 @@ __all__ = [
     "animate",
     "body_plan",
     "create",
+    "doctor",
     "export",
     "generate_avatar",
+    "map_bones",
     "plan",
     "preview",
+    "rebind",
+    "retarget",
     "rig",
     "set_up",
 ]
 
+File = str | PathLike[str]
+
 release_bpy_at_exit()
 
 
-def set_up(progress: Progress = SILENT) -> None:
-    """Fetch the models and prepare the built-in human, which otherwise happens on first use."""
-    operations.set_up(progress)
+def set_up(progress: Progress = SILENT, pictures: str | None = None) -> None:
+    """Fetch the models and prepare the built-in human, which otherwise happens on first use.
+
+    `pictures` adds the optional models: "all", or "own" for those that your own pictures need.
+    """
+    operations.set_up(progress, pictures)
+
+
+def doctor(progress: Progress = SILENT) -> list[_doctor.Finding]:
+    """Run each installed model on a known input."""
+    return _doctor.examine(progress)
 
 
 def plan(prompt: str, progress: Progress = SILENT) -> Plan:
     return work.read_plan(prompt)(progress)
 
 
-def generate_avatar(prompt: str, image: object = None, seed: int = 0, progress: Progress = SILENT) -> Object:
-    """An unrigged mesh at the 3D cursor."""
-    if image is not None:
-        raise MotionAvatarError("A character cannot be made from a picture yet: describe it in the prompt.")
-    return generating.generate_avatar(Request(prompt, seed))(progress)().target
+def generate_avatar(
+    prompt: str,
+    image: File | None = None,
+    seed: int = 0,
+    progress: Progress = SILENT,
+    *,
+    generator: str = "auto",
+    triangles: int = TRIANGLES,
+    texture_size: int = TEXTURE_SIZE,
+) -> Object:
+    """An unrigged mesh at the 3D cursor. `generator` is "auto", "built-in" or "picture"."""
+    request = Request(
+        prompt, seed, generator=generator, image=image, triangles=triangles, texture_size=texture_size
+    )
+    return generating.generate_avatar(request)(progress)().target
 
 
-def rig(meshes: Sequence[Object], body_plan: str | None = None, progress: Progress = SILENT) -> Object:
-    """Bind the meshes and their child meshes to a new armature. Meshes that have one keep it."""
-    if body_plan not in (None, "biped"):
-        raise MotionAvatarError(f"Only the body plan biped can be rigged, not {body_plan}.")
-    return operations.rig_and_animate(meshes, None)(progress)().target
+def rig(
+    meshes: Sequence[Object],
+    body_plan: str | None = None,
+    progress: Progress = SILENT,
+    *,
+    facing: float | None = None,
+) -> Object:
+    """Bind the meshes and their child meshes to a new armature. Meshes that have one keep it.
+
+    `facing` is in degrees to the left of -Y, so 90 faces +X. It and the body plan are found unless given.
+    """
+    heading = None if facing is None else math.radians(facing)
+    return rigging.rig_and_animate(meshes, None, body_plan, heading)(progress)().target
+
+
+def rebind(armature: Object, progress: Progress = SILENT) -> Object:
+    """After its joints were moved: weight its meshes anew, keeping locked groups, and refit its actions."""
+    return rebinding.rebind([_armature(armature)])(progress)().target
 
 
 def body_plan(armature: Object) -> str:
-    armature = _armature(armature)
-    if BODY_PLAN not in armature.data:
-        map_bones(read_rig(armature).skeleton)
-    return armature.data.get(BODY_PLAN, "biped")
+    return targets.read_target(_armature(armature)).mapped.body_plan
+
+
+def map_bones(
+    armature: Object, bones: Mapping[str, str] | None = None, body_plan: str | None = None
+) -> dict[str, str]:
+    """Standard names to the rig's bones. `bones` and `body_plan` correct the reading, and stay on the rig."""
+    return targets.set_bone_list(_armature(armature), body_plan, dict(bones or {}))
 
 
 def animate(
@@ -78,12 +120,30 @@ def animate(
     in_place: bool = False,
     start: int = 1,
     progress: Progress = SILENT,
+    *,
+    model: File | None = None,
 ) -> Action:
-    """A new action that plays from frame `start`. The one that was playing is kept in the NLA."""
+    """A new action that plays from frame `start`. The one that was playing is kept in the NLA.
+
+    `model` is a folder of motion weights that you trained.
+    """
     if loop:
         raise MotionAvatarError("Looping clips cannot be made yet.")
-    request = Request(prompt, seed, seconds, start, in_place)
-    return operations.rig_and_animate([_armature(armature)], request)(progress)().action
+    request = Request(prompt, seed, seconds, start, in_place, model=model)
+    return rigging.rig_and_animate([_armature(armature)], request)(progress)().action
+
+
+def retarget(
+    armature: Object,
+    path: File,
+    clip: str | None = None,
+    *,
+    start: int = 1,
+    in_place: bool = False,
+    progress: Progress = SILENT,
+) -> Action:
+    """Put a BVH, FBX or glTF file's animation on the rig: the named clip, or all with the first playing."""
+    return animating.retarget_file(_armature(armature), _path(path), clip, start, in_place)(progress)().action
 
 
 def create(
@@ -93,17 +153,26 @@ def create(
     in_place: bool = False,
     start: int = 1,
     progress: Progress = SILENT,
+    *,
+    image: File | None = None,
+    generator: str = "auto",
+    triangles: int = TRIANGLES,
+    texture_size: int = TEXTURE_SIZE,
+    model: File | None = None,
 ) -> Object:
     """A rigged, animated character at the 3D cursor. Returns its armature."""
-    return operations.create(Request(prompt, seed, seconds, start, in_place))(progress)().target
+    request = Request(
+        prompt, seed, seconds, start, in_place, generator, image, triangles, texture_size, model
+    )
+    return operations.create(request)(progress)().target
 
 
-def export(armature: Object, path: str | PathLike[str], preset: str = "unity") -> None:
+def export(armature: Object, path: File, preset: str = "unity") -> None:
     """Write the character and its playing action as FBX or GLB, by the suffix."""
     export_character(_armature(armature), _path(path), preset)
 
 
-def preview(armature: Object, path: str | PathLike[str], progress: Progress = SILENT) -> None:
+def preview(armature: Object, path: File, progress: Progress = SILENT) -> None:
     """Render the playing action as a GIF."""
     render_preview(_armature(armature), _path(path), progress)
 
@@ -115,5 +184,5 @@ def _armature(obj: Object | None) -> Object:
     return armature
 
 
-def _path(path: str | PathLike[str]) -> Path:
+def _path(path: File) -> Path:
     return Path(bpy.path.abspath(str(path))).expanduser().absolute()

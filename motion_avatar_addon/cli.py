@@ -2,14 +2,18 @@
 
 import argparse
 import json
+import math
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 
+from .avatar.budget import TEXTURE_SIZE, TRIANGLES
 from .core.errors import MotionAvatarError
 from .core.files import check_writable
+from .core.skeleton import BODY_PLANS
 from .runtime.progress import SILENT, Progress, printed
+from .training.commands import add_training_commands
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,47 +37,55 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in (
         ("create", "make an animated character from a prompt"),
         ("animate", "animate a character's file, rigging it first if it has no rig"),
-        ("rig", "rig a humanoid mesh"),
+        ("rig", "rig a person's or an animal's mesh"),
+        ("retarget", "put a file's animation on a character, rigging it first if it has no rig"),
     ):
-        command = commands.add_parser(name, help=summary, description=summary)
-        command.set_defaults(run=_make, file=None, prompt=None, preview=None)
-        if name != "create":
-            command.add_argument("file", type=Path, help="FBX, GLB, glTF or OBJ")
-        command.add_argument("-o", "--output", type=Path, required=True, help="a .fbx or .glb file")
-        command.add_argument("--preset", default="unity", help="unity (the default), unreal or godot")
-        if name != "rig":
-            command.add_argument("prompt")
-            command.add_argument("--seed", type=int, default=0)
-            command.add_argument("--seconds", type=float, help="the length; by default the model chooses")
-            command.add_argument("--fps", type=_frame_rate, default=30, help="default: 30")
-            command.add_argument("--in-place", action="store_true", help="leave out the travel")
-            command.add_argument("--preview", type=Path, metavar="GIF")
+        _add_making(commands.add_parser(name, help=summary, description=summary), name)
 
     command = commands.add_parser("plan", help="print how a prompt is read, as JSON")
     command.add_argument("prompt")
     command.set_defaults(run=_plan)
-    commands.add_parser("setup", help="fetch the models and prepare the built-in human").set_defaults(
-        run=_set_up
+    command = commands.add_parser("setup", help="fetch the models and prepare the built-in human")
+    command.add_argument(
+        "--pictures",
+        nargs="?",
+        const="all",
+        choices=("all", "own"),
+        help="also SDXL and TripoSR; own: only what your own pictures need",
     )
-
-    for name, run, summary in (
-        ("train", _train, "train a model; run it again to resume"),
-        ("evaluate", _evaluate, "score a model"),
-    ):
-        command = commands.add_parser(name, help=summary, description=summary)
-        command.set_defaults(run=run)
-        command.add_argument("model", nargs="?", choices=("motion", "planner"), default="motion")
-        command.add_argument("--bvh", type=Path, metavar="FOLDER", help="motion: one BVH file a clip")
-        command.add_argument("--captions", type=Path, metavar="JSONL", help="motion: the clips' captions")
-        command.add_argument(
-            "--run", type=Path, dest="folder", help="checkpoints go here (default: runs/MODEL)"
-        )
-        command.add_argument(
-            "--scale", type=float, default=1.0, help="multiplies the number of training steps"
-        )
-        weights = "where to write (default: RUN/weights)" if name == "train" else "default: the shipped ones"
-        command.add_argument("--weights", type=Path, metavar="FOLDER", help=weights)
+    command.set_defaults(run=_set_up)
+    commands.add_parser("doctor", help="run each installed model and say what works").set_defaults(
+        run=_doctor
+    )
+    add_training_commands(commands.add_parser)
     return parser
+
+
+def _add_making(command: argparse.ArgumentParser, name: str) -> None:
+    command.set_defaults(run=_make, file=None, prompt=None, animation=None, preview=None)
+    if name != "create":
+        command.add_argument("file", type=Path, help="FBX, GLB, glTF or OBJ")
+        command.add_argument("--body-plan", choices=BODY_PLANS, help="of a mesh to rig; found unless given")
+        command.add_argument("--facing", type=float, metavar="DEGREES", help="to the left of -Y, so 90 is +X")
+    command.add_argument("-o", "--output", type=Path, required=True, help="a .fbx or .glb file")
+    command.add_argument("--preset", default="unity", help="unity (the default), unreal or godot")
+    if name == "retarget":
+        command.add_argument("animation", type=Path, help="BVH, FBX, GLB or glTF")
+        command.add_argument("--clip", metavar="NAME", help="default: the file's first")
+    if name in ("create", "animate"):
+        command.add_argument("prompt")
+        command.add_argument("--seed", type=int, default=0)
+        command.add_argument("--seconds", type=float, help="the length; by default the model chooses")
+        command.add_argument("--model", type=Path, metavar="FOLDER", help="motion weights that you trained")
+    if name != "rig":
+        command.add_argument("--fps", type=_frame_rate, default=30, help="default: 30")
+        command.add_argument("--in-place", action="store_true", help="leave out the travel")
+        command.add_argument("--preview", type=Path, metavar="GIF")
+    if name == "create":
+        command.add_argument("--image", type=Path, help="your own picture of the character")
+        command.add_argument("--generator", default="auto", help="auto (the default), built-in or picture")
+        command.add_argument("--triangles", type=int, default=TRIANGLES, help="default: %(default)s")
+        command.add_argument("--texture-size", type=int, default=TEXTURE_SIZE, help="default: %(default)s")
 
 
 def _frame_rate(text: str) -> float:
@@ -84,7 +96,7 @@ def _frame_rate(text: str) -> float:
 
 def _make(options: argparse.Namespace) -> None:
     from . import api
-    from .scene import files, operations, preview
+    from .scene import animating, files, operations, preview, rigging
     from .scene.objects import set_frame_rate
     from .scene.work import Request
 
@@ -95,21 +107,27 @@ def _make(options: argparse.Namespace) -> None:
         check_writable(options.preview)
     files.start_empty()
     objects = files.import_character(options.file) if options.file else None
-    request = None
-    if options.prompt is not None:
+    if "fps" in options:
         set_frame_rate(options.fps)
-        request = Request(options.prompt, options.seed, options.seconds, in_place=options.in_place)
+    given = {field.name: getattr(options, field.name) for field in fields(Request) if field.name in options}
+    request = None if options.prompt is None else Request(**given)
     if request and objects is None:
         work = operations.create(request)
     else:
-        work = operations.rig_and_animate(objects or [], request)
+        heading = None if options.facing is None else math.radians(options.facing)
+        work = rigging.rig_and_animate(objects or [], request, options.body_plan, heading)
     outcome = work(_meter())()
+    if options.animation:
+        animating.retarget_file(outcome.target, options.animation, options.clip, 1, options.in_place)(
+            _meter()
+        )()
     api.export(outcome.target, options.output, options.preset)
     if options.preview:
         api.preview(outcome.target, options.preview, _meter())
     written = " and ".join(str(path) for path in (options.output, options.preview) if path)
     print(
         *(outcome.plan.describe() + list(outcome.plan.warnings) if outcome.plan else []),
+        *([f"Made by: {outcome.generator}"] if outcome.generator else []),
         f"Wrote {written}",
         sep="\n",
     )
@@ -125,53 +143,16 @@ def _plan(options: argparse.Namespace) -> None:
 def _set_up(options: argparse.Namespace) -> None:
     from . import api
 
-    api.set_up(printed())
+    api.set_up(printed(), options.pictures)
 
 
-def _train(options: argparse.Namespace) -> None:
-    run = options.folder or Path("runs", options.model)
-    weights = options.weights or run / "weights"
-    _fetch(options.model)
-    if options.model == "planner":
-        from .training.planner.trainer import STEPS, train_planner
+def _doctor(options: argparse.Namespace) -> None:
+    from . import doctor
 
-        train_planner(run, weights, max(round(STEPS * options.scale), 1))
-    else:
-        from .training.motion.pipeline import load_corpus, train_motion
-
-        train_motion(load_corpus(run, options.bvh, options.captions), run, weights, options.scale)
-    print(f"Wrote {weights}")
-
-
-def _evaluate(options: argparse.Namespace) -> None:
-    from .runtime.store import shipped_models
-
-    _fetch(options.model)
-    if options.model == "planner":
-        from .training.planner.scoring import score_planner
-
-        table = {
-            "tuned": score_planner(options.weights or shipped_models() / "planner"),
-            "untuned": score_planner(None),
-        }
-    else:
-        from .training.motion.pipeline import evaluate_motion, load_corpus
-
-        run = options.folder or Path("runs", "motion")
-        corpus = load_corpus(run, options.bvh, options.captions)
-        table = evaluate_motion(
-            corpus, run, options.weights or shipped_models() / "human-motion", options.scale
-        )
-    columns = list(dict.fromkeys(name for row in table.values() for name in row))
-    print("| | " + " | ".join(columns) + " |\n|" + " --- |" * (len(columns) + 1))
-    for name, row in table.items():
-        print(f"| {name} | " + " | ".join(f"{row[c]:z.3f}" if c in row else "" for c in columns) + " |")
-
-
-def _fetch(model: str) -> None:
-    from .runtime.store import fetch
-
-    fetch("planner" if model == "planner" else "text-encoder", True, printed())
+    findings = doctor.examine(_meter())
+    print(doctor.report(findings))
+    if any(finding.state == doctor.FAILS for finding in findings):
+        raise MotionAvatarError("A model failed its check.")
 
 
 def _meter() -> Progress:

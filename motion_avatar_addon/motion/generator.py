@@ -26,7 +26,6 @@ def generate_motion(
     performer: Performer | None = None,
 ) -> Clip:
     """A clip on the performer's skeleton, by default a person's, that starts at the origin and faces -Y."""
-    progress(0, "Loading the motion model")
     steps = [single for step in steps for single in repeats(step)]
     if seconds is None and all(step.seconds for step in steps):
         seconds = sum(step.seconds or 0 for step in steps)

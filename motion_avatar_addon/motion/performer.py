@@ -9,8 +9,10 @@ from torch import Tensor
 
 from ..core.arrays import Floats
 from ..core.clip import Clip
+from ..core.errors import MotionAvatarError
 from ..runtime.store import shipped_models
 from .features import HUMAN
+from .layout import Layout
 from .momask.small import SmallMoMask
 from .posture import tidy
 from .rules import Rulebook, human_rules
@@ -36,11 +38,19 @@ def _load(folder: Path, written: float) -> SmallMoMask:
     return SmallMoMask.load(folder)
 
 
-def model_in(folder: Path) -> SmallMoMask:
-    """It stays loaded until its files are written again."""
-    return _load(folder, max((path.stat().st_mtime for path in folder.glob("*.safetensors")), default=0))
+def model_for(layout: Layout, shipped: str, own: Path | None) -> SmallMoMask:
+    """The artist's own model, or else the shipped one. It stays loaded until it is written again."""
+    if own and not (own / "masked.safetensors").is_file():
+        raise MotionAvatarError(f"{own} holds no motion model: give the folder that training wrote.")
+    folder = own or shipped_models() / shipped
+    model = _load(folder, max((path.stat().st_mtime for path in folder.glob("*.safetensors")), default=0))
+    if model.autoencoder.config.features != layout.width:
+        raise MotionAvatarError(
+            f"The motion model in {folder} is not for {'people' if layout is HUMAN else 'animals'}."
+        )
+    return model
 
 
 def person(folder: Path | None = None) -> Performer:
-    model = model_in(folder or shipped_models() / "human-motion")
+    model = model_for(HUMAN, "human-motion", folder)
     return Performer(model, human_rules(), lambda features: tidy(HUMAN.decode(features)), "a person ")

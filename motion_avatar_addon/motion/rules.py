@@ -30,6 +30,7 @@ class Rule:
     ranges: Ranges
     essence: list[str] = field(default_factory=list)  # the measures that make it this action; by default all
     prefers: Ranges = field(default_factory=dict)  # what makes one passing sample better than another
+    of: str = ""  # the kinds of animal that it is for, between bars; by default all
     when: str = ""  # a step's words must match this for the rule to judge it
     wordings: list[str] = field(default_factory=list)  # captions for motion that passes
     captioned: str = ""  # only motion whose own captions match this is given the wordings

@@ -17,17 +17,17 @@ from ..core.arrays import Floats
 from ..core.errors import MotionAvatarError
 from ..core.files import replacing
 from ..core.stance import Stance
-from ..retarget.mapping import map_bones
-from ..retarget.retargeter import rest_stance
+from ..retarget.puppet import rest_stance
 from ..runtime.progress import Progress
-from .armatures import read_rig
 from .meshes import textured_material
 from .objects import changed, frame_rate, meshes_of
+from .targets import read_target
 
 SIZE = 400  # pixels
 FRAME_MILLISECONDS = 80
 MOST_FRAMES = 150
-VIEW = np.array([0.85, -2.25, 0.7])  # from the character to the camera, in its heights
+VIEW = np.array([0.85, -2.25, 0.7])  # from the character to the camera, in its sizes
+ANIMAL_VIEW = np.array([2.0, -1.35, 0.75])
 TILES = 128  # across the floor
 
 
@@ -53,29 +53,36 @@ def render_preview(armature: Object, path: Path, progress: Progress) -> None:
 
 
 def render_frames(
-    armature: Object, frames: list[float], size: int, progress: Progress, view: Floats = VIEW
+    armature: Object, frames: list[float], size: int, progress: Progress, view: Floats | None = None
 ) -> list[Image.Image]:
-    """Square pictures from a camera that follows the hips over a chequered floor."""
-    rig, meshes = read_rig(armature), meshes_of(armature)
-    stance = rest_stance(rig.skeleton, rig.vertices)
-    follow = rig.skeleton.names[map_bones(rig.skeleton)["Hips"]]
-    height = float(np.ptp(np.concatenate([rig.vertices, rig.skeleton.tails])[:, 2]))
+    """Square pictures from a camera that follows the character over a chequered floor."""
+    target, meshes = read_target(armature), meshes_of(armature)
+    stance = rest_stance(target.skeleton, target.vertices, target.mapped)
+    follow = [target.skeleton.names[target.mapped.bones[name]] for name in ("Hips", "Head")]
+    width, length, tall = np.ptp(
+        stance.to_local(np.concatenate([target.vertices, target.skeleton.heads])), axis=0
+    )
+    height, upright = float(max(tall, 0.9 * length, 0.7 * width)), target.mapped.body_plan == "biped"
+    if view is None:
+        view = VIEW if upright else ANIMAL_VIEW
     pictures: list[Image.Image] = []
     with _studio([armature, *meshes], stance, height, size) as scene, tempfile.TemporaryDirectory() as folder:
         layer, path = scene.view_layers[0], []
         for frame in frames:
             scene.frame_set(int(frame // 1), subframe=frame % 1)
             posed = armature.evaluated_get(layer.depsgraph)
-            path.append(posed.matrix_world @ posed.pose.bones[follow].head)
+            path.append([posed.matrix_world @ posed.pose.bones[name].head for name in follow])
         lag = 0.15 * frame_rate() / np.diff(frames).max(initial=1)
-        targets = gaussian_filter1d(np.array(path), lag, axis=0, mode="nearest")
-        targets[:, 2] = stance.position[2] + 0.56 * height
+        hips, head = gaussian_filter1d(np.array(path), lag, axis=0, mode="nearest").swapaxes(0, 1)
+        aims = hips + (0 if upright else 0.25) * (head - hips)
+        aloft = hips[:, 2] - target.skeleton.head(follow[0])[2] - 0.25 * height
+        aims[:, 2] = stance.position[2] + max(0.56 * tall, 0.3 * height) + aloft.clip(0)
         offset = stance.rotation @ view * height
         scene.camera.rotation_euler = Vector(offset).to_track_quat("Z", "Y").to_euler()
         scene.render.filepath = str(Path(folder) / "frame.bmp")
-        for frame, target in zip(frames, targets, strict=True):
+        for frame, aim in zip(frames, aims, strict=True):
             progress(len(pictures) / len(frames), "Rendering the preview")
-            scene.camera.location = target + offset
+            scene.camera.location = aim + offset
             scene.frame_set(int(frame // 1), subframe=frame % 1)
             with _silence(), bpy.context.temp_override(scene=scene, view_layer=layer):
                 bpy.ops.render.render(write_still=True)

@@ -1,11 +1,15 @@
 """From a prompt to motion on a standard skeleton."""
 
 from dataclasses import replace
+from pathlib import Path
+
+import bpy
 
 from ..core.clip import Clip
 from ..core.errors import MotionAvatarError
 from ..core.plan import Plan, Step
 from ..core.skeleton import Skeleton
+from ..motion.animal.rules import bridged, suited
 from ..motion.rules import UNSEEN_ACTIONS
 from ..runtime.progress import Progress
 from ..runtime.store import fetch
@@ -21,27 +25,53 @@ class Prompting:
         if request.seconds is not None:
             _check_length(request.seconds)
         self.request, self.online = request, may_download()
+        self.model = Path(bpy.path.abspath(str(request.model))).expanduser() if request.model else None
 
-    def plan(self, progress: Progress) -> Plan:
+    def plan(self, progress: Progress, body_plan: str | None = None, species: str | None = None) -> Plan:
+        """With steps that suit the rig, if there is one yet. `species` is what earlier prompts called it."""
         plan = self.planning(progress)
         fetch("text-encoder", self.online, progress)
         if self.request.seconds is None and any(step.seconds for step in plan.steps):
             _check_length(sum(step.seconds or SHORTEST for step in plan.steps))
-        warnings = [
-            f'The motion model has seen nobody {step.action}, so "{step.text}" is its guess.'
-            for step in plan.steps
-            if step.action in UNSEEN_ACTIONS
-        ]
-        if plan.body_plan != "biped":
-            warnings = [f"The character was read as {plan.species}, but it moves as a person."]
-        return replace(plan, steps=plan.steps or (IDLE,), warnings=(*plan.warnings, *warnings))
+        if species and not plan.subject:
+            plan = replace(plan, species=species)
+        body_plan, steps, warnings = body_plan or plan.body_plan, plan.steps or (IDLE,), []
+        if plan.subject and plan.body_plan != body_plan:
+            kind = body_plan.replace("_", " ")
+            warnings.append(f"The prompt was read as {plan.species}, but the rig moves as the {kind} it is.")
+        if body_plan == "biped":
+            warnings += [
+                f'The motion model has seen nobody {step.action}, so "{step.text}" is its guess.'
+                for step in steps
+                if step.action in UNSEEN_ACTIONS
+            ]
+        else:
+            steps, changes = suited(steps, _mover(plan, body_plan))
+            warnings += changes
+        return replace(plan, steps=steps, warnings=(*plan.warnings, *warnings))
 
     def motion(self, plan: Plan, body_plan: str, neutral: Skeleton, progress: Progress) -> Clip:
         """The plan's steps for a rig whose body plan and standard skeleton in a neutral pose are given."""
-        # It loads torch, which the main thread must not wait for.
+        # They load torch, which the main thread must not wait for.
+        from ..motion.animal.performer import animal
         from ..motion.generator import generate_motion
+        from ..motion.performer import person
 
-        return generate_motion(plan.steps, self.request.seconds, self.request.seed, progress)
+        progress(0, "Loading the motion model")
+        if body_plan == "biped":
+            steps, performer = plan.steps, person(self.model)
+        else:
+            mover = _mover(plan, body_plan)
+            steps, performer = (
+                bridged(suited(plan.steps, mover)[0], mover),
+                animal(mover, neutral, self.model),
+            )
+        return generate_motion(steps, self.request.seconds, self.request.seed, progress, performer)
+
+
+def _mover(plan: Plan, body_plan: str) -> str:
+    """The plan's species if the rig can be one, or else its body plan."""
+    return plan.species if plan.body_plan == body_plan else body_plan
 
 
 def _check_length(seconds: float) -> None:

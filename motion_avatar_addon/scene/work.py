@@ -6,16 +6,20 @@ the function that writes the scene.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from os import PathLike
 
 import bpy
-from bpy.types import Action, Object
+from bpy.types import Action, Image, Object
 
+from ..avatar.budget import TEXTURE_SIZE, TRIANGLES
 from ..core.errors import ModelMissingError
 from ..core.plan import Plan
 from ..planner.reader import read_prompt
 from ..runtime.progress import Progress
 from ..runtime.store import fetch
 from .objects import select_only
+
+GENERATORS = ("auto", "built-in", "picture")
 
 
 @dataclass(frozen=True)
@@ -25,13 +29,20 @@ class Request:
     seconds: float | None = None
     start: int = 1  # frame
     in_place: bool = False
+    generator: str = "auto"  # one of GENERATORS
+    image: str | PathLike[str] | None = None  # the artist's own picture of the character
+    triangles: int = TRIANGLES
+    texture_size: int = TEXTURE_SIZE
+    model: str | PathLike[str] | None = None  # a folder of motion weights that the artist trained
 
 
 @dataclass(frozen=True)
 class Outcome:
-    target: Object  # the armature, or the mesh where there is none
+    target: Object  # the armature, or else the mesh or the image that was made
     plan: Plan | None = None
     action: Action | None = None
+    generator: str = ""  # which one made the mesh, in words
+    picture: Image | None = None  # what it was made from
 
 
 Work = Callable[[Progress], Callable[[], Outcome]]

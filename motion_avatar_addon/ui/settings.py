@@ -25,6 +25,11 @@ class Settings(bpy.types.PropertyGroup):
         name="Start Frame", description="The frame on which the motion begins", default=1, min=0
     )
     in_place: BoolProperty(name="In Place", description="Leave out the travel, for a game to supply")
+    model: StringProperty(
+        name="Model",
+        description="A folder of motion weights that you trained. Empty: the shipped ones",
+        subtype="DIR_PATH",
+    )
     avatar: PointerProperty(type=AvatarSettings)
     rig: PointerProperty(type=RigSettings)
     retarget: PointerProperty(type=RetargetSettings)

@@ -46,7 +46,7 @@ def body_vector(species: str, skeleton: Skeleton) -> Floats:
     ]
     lengths += [_length(hind[:4]), _length(front[:4]), spine[0, 2], abs(hind[-2, 0]), chains["Head"][0, 2]]
     slopes = [unit(line[-1] - line[0])[2] for line in (spine, neck, hind[:4])]
-    plan = np.array(ANIMAL_PLANS) == BODY_PLAN_OF[species]
+    plan = np.array(ANIMAL_PLANS) == BODY_PLAN_OF.get(species, species)
     return np.concatenate([plan, np.log1p(np.clip(lengths, 0, None) / size), slopes]).astype(np.float32)
 
 

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 
 from ...core.arrays import Floats
 from ...core.errors import MotionAvatarError
-from ...motion.animal.body import described
 from ...motion.animal.features import ANIMAL
+from ...motion.animal.performer import described
 from ...motion.momask.quantiser import FRAMES_PER_TOKEN
 from ...motion.momask.small import SmallMoMask
 from ...motion.text import encode_text
@@ -29,10 +29,20 @@ TUNING_STEPS = {"length": 200, "masked": 1200, "residual": 800}
 EVENING = 0.3  # a body plan's share of training is its share of the clips to the power of 1 less this
 
 
-def train_animals(zoo: Zoo, run: Path, out: Path, scale: float = 1.0, tune: Path | None = None) -> None:
-    """Train a new model on the trunks of the human one, or go on from the animal model in `tune`."""
-    start = SmallMoMask.load(tune or shipped_models() / "human-motion")
-    train_momask(*lessons(zoo), scaled(TUNING_STEPS if tune else STEPS, scale), run, out, start)
+def train_animals(zoo: Zoo, run: Path, out: Path, scale: float = 1.0) -> None:
+    """A new model, whose transformers start from the trunks of the human one."""
+    train_momask(
+        *lessons(zoo), scaled(STEPS, scale), run, out, SmallMoMask.load(shipped_models() / "human-motion")
+    )
+
+
+def tune_animals(own: Zoo, others: Zoo, start: Path, run: Path, out: Path, scale: float = 1.0) -> None:
+    """Teach the model in `start` an artist's clips. Half of each batch is `others`, lest it forget."""
+    taught = {(clip.species, clip.actions[0]) for clip in own.clips}
+    rest = [c for c in others.clips if taught.isdisjoint((c.species, action) for action in c.actions)]
+    everything = replace(own, clips=tuple(replace(clip, split="train") for clip in own.clips))
+    material = lessons(everything, replace(others, clips=tuple(rest)))
+    train_momask(*material, scaled(TUNING_STEPS, scale), run, out, SmallMoMask.load(start))
 
 
 def evaluate_animals(zoo: Zoo, run: Path, weights: Path, scale: float = 1.0) -> dict[str, Scores]:
@@ -76,26 +86,33 @@ def evaluate_animals(zoo: Zoo, run: Path, weights: Path, scale: float = 1.0) -> 
     }
 
 
-def lessons(zoo: Zoo) -> tuple[Corpus, Examples]:
-    """The training split as the trainers read it: a run of frames for each clip, a row for each caption."""
-    clips = [clip for clip in zoo.clips if clip.split == "train"]
-    if not clips:
+def lessons(*zoos: Zoo) -> tuple[Corpus, Examples]:
+    """The training splits for the trainers: a run of frames for each clip, a row for each caption."""
+    parts = [(zoo, [clip for clip in zoo.clips if clip.split == "train"]) for zoo in zoos]
+    if not all(own for _, own in parts):
         raise MotionAvatarError("The data set has no training clips.")
+    clips = [clip for _, own in parts for clip in own]
     frames = np.array([clip.frames for clip in clips])
     breaks = np.zeros(frames.sum(), bool)
     breaks[frames.cumsum() - 1] = True
-    features = np.concatenate([zoo.motion(clip) for clip in clips])
-    corpus = Corpus(features, breaks, np.ones_like(breaks), (), ANIMAL, _bodies(zoo, clips))
+    features = np.concatenate([zoo.motion(clip) for zoo, own in parts for clip in own])
+    bodies = np.concatenate([_bodies(zoo, own) for zoo, own in parts])
+    corpus = Corpus(features, breaks, np.ones_like(breaks), (), ANIMAL, bodies)
 
     counts = np.array([len(clip.captions) for clip in clips])
     texts, captions = np.unique([text for clip in clips for text in clip.captions], return_inverse=True)
-    crowd = Counter(clip.body_plan for clip in clips)
-    odds = np.array([crowd[clip.body_plan] ** -EVENING for clip in clips]) / counts
+    odds = np.concatenate([_shares(own) for _, own in parts]) / counts
     starts, frames, odds = (own.repeat(counts) for own in (frames.cumsum() - frames, frames, odds))
     unmirrored = np.zeros(len(starts), bool)  # the data set holds both sides already
     return corpus, Examples(
         starts, frames.clip(max=MOST_FRAMES), unmirrored, captions, odds / odds.sum(), texts.tolist()
     )
+
+
+def _shares(clips: list[ZooClip]) -> Floats:
+    crowd = Counter(clip.body_plan for clip in clips)
+    shares = np.array([crowd[clip.body_plan] ** -EVENING for clip in clips])
+    return shares / shares.sum()
 
 
 def _bodies(zoo: Zoo, clips: list[ZooClip]) -> Floats:

@@ -1,0 +1,146 @@
+"""The commands that make data, train and score. Each imports its libraries only when it runs."""
+
+import argparse
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from ..core.errors import MotionAvatarError
+from ..runtime.progress import printed
+from ..runtime.store import fetch, shipped_models
+
+REHEARSAL_CLIPS = 6000  # synthesised, beside an artist's own
+WEIGHTS = {"motion": "human-motion", "animals": "animal-motion", "planner": "planner", "rigger": "rigger"}
+
+
+def add_training_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
+    summary = "make the animal motion data set; run it again to resume"
+    command = add_parser("zoogen", help=summary, description=summary)
+    command.set_defaults(run=_zoogen)
+    command.add_argument("folder", nargs="?", type=Path, help="FBX, GLB or BVH clips of animals")
+    command.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
+    command.add_argument("--clips", type=int, help="how many to make")
+    command.add_argument("--seed", type=int, default=0)
+    command.add_argument("--no-synthesiser", action="store_true", help="multiply only the folder's own clips")
+    command.add_argument("--single-clip", default="patches", help="patches (the default) or sinmdm")
+    command.add_argument("--workers", type=int, help="processes; by default one for each core")
+    command.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
+
+    for name, run, summary, models in (
+        ("train", _train, "train a model; run it again to resume", list(WEIGHTS)),
+        ("evaluate", _evaluate, "score a model", ["motion", "animals", "planner"]),
+    ):
+        command = add_parser(name, help=summary, description=summary)
+        command.set_defaults(run=run)
+        command.add_argument("kind", nargs="?", choices=models, default="motion", help="motion is people's")
+        command.add_argument("--bvh", type=Path, metavar="FOLDER", help="motion: one BVH file a clip")
+        command.add_argument("--captions", type=Path, metavar="JSONL", help="motion: the clips' captions")
+        command.add_argument(
+            "--data", type=Path, metavar="FOLDER", help="animals: zoogen's output; rigger: rigged characters"
+        )
+        command.add_argument(
+            "--run", type=Path, dest="folder", help="checkpoints go here (default: runs/KIND)"
+        )
+        command.add_argument(
+            "--scale", type=float, default=1.0, help="multiplies the number of training steps"
+        )
+        weights = "where to write (default: RUN/weights)" if name == "train" else "default: the shipped ones"
+        command.add_argument("--weights", type=Path, metavar="FOLDER", help=weights)
+        if name == "train":
+            command.add_argument(
+                "--clips", type=Path, metavar="FOLDER", help="animals: fine-tune on your own clips"
+            )
+            command.add_argument(
+                "--start", type=Path, metavar="FOLDER", help="planner, --clips: weights to go on from"
+            )
+
+
+def _zoogen(options: argparse.Namespace) -> None:
+    from .zoogen.pipeline import Settings, generate_zoo
+
+    settings = Settings(options.clips, options.seed, not options.no_synthesiser, options.single_clip)
+    print(generate_zoo(options.folder, options.output, settings, options.workers, options.ray, printed()))
+
+
+def _train(options: argparse.Namespace) -> None:
+    run = _prepare(options)
+    weights = options.weights or run / "weights"
+    if options.kind == "planner":
+        from .planner.trainer import STEPS, train_planner
+
+        train_planner(run, weights, max(round(STEPS * options.scale), 1), options.start)
+    elif options.kind == "rigger":
+        from .rigger.trainer import train_rigger
+
+        train_rigger(_data(options), run, weights, options.scale)
+    elif options.kind == "animals":
+        _train_animals(options, run, weights)
+    else:
+        from .motion.pipeline import load_corpus, train_motion
+
+        train_motion(load_corpus(run, options.bvh, options.captions), run, weights, options.scale)
+    print(f"Wrote {weights}")
+
+
+def _train_animals(options: argparse.Namespace, run: Path, weights: Path) -> None:
+    from .motion.animals import train_animals, tune_animals
+    from .zoogen.dataset import load_zoo
+    from .zoogen.pipeline import Settings, generate_zoo
+
+    if not options.clips:
+        train_animals(load_zoo(_data(options)), run, weights, options.scale)
+        return
+    print(generate_zoo(options.clips, run / "own", Settings(synthesiser=False), progress=printed()))
+    if not options.data:
+        clips = max(round(REHEARSAL_CLIPS * min(options.scale, 1)), 100)
+        generate_zoo(None, run / "others", Settings(clips), progress=printed())
+    own, others = load_zoo(run / "own"), load_zoo(options.data or run / "others")
+    tune_animals(
+        own, others, options.start or shipped_models() / WEIGHTS["animals"], run, weights, options.scale
+    )
+
+
+def _evaluate(options: argparse.Namespace) -> None:
+    run = _prepare(options)
+    weights = options.weights or shipped_models() / WEIGHTS[options.kind]
+    if options.kind == "planner":
+        from .planner.scoring import score_planner
+
+        adapters = {"tuned": weights, "untuned": None}
+        _print_table(
+            {
+                f"{name}, {group}": row
+                for name, own in adapters.items()
+                for group, row in score_planner(own).items()
+            }
+        )
+    elif options.kind == "animals":
+        from .motion.animals import evaluate_animals
+        from .zoogen.dataset import load_zoo
+
+        _print_table(evaluate_animals(load_zoo(_data(options)), run, weights, options.scale))
+    else:
+        from .motion.pipeline import evaluate_motion, load_corpus
+
+        _print_table(
+            evaluate_motion(load_corpus(run, options.bvh, options.captions), run, weights, options.scale)
+        )
+
+
+def _prepare(options: argparse.Namespace) -> Path:
+    """Fetch the frozen model that this kind builds on. Returns the run's folder."""
+    if options.kind != "rigger":
+        fetch("planner" if options.kind == "planner" else "text-encoder", True, printed())
+    return options.folder or Path("runs", options.kind)
+
+
+def _data(options: argparse.Namespace) -> Path:
+    if not options.data:
+        raise MotionAvatarError(f"Give the {options.kind} data with --data FOLDER.")
+    return options.data
+
+
+def _print_table(table: Mapping[str, Mapping[str, float]]) -> None:
+    columns = list(dict.fromkeys(name for row in table.values() for name in row))
+    print("| | " + " | ".join(columns) + " |\n|" + " --- |" * (len(columns) + 1))
+    for name, row in table.items():
+        print(f"| {name} | " + " | ".join(f"{row[c]:z.3f}" if c in row else "" for c in columns) + " |")
