@@ -1,4 +1,4 @@
-"""What each animal can do. Species belong to kinds, which inherit from one another and include the body plans.
+"""What each animal can do. Species belong to kinds, which form a tree that includes the body plans.
 
 Wherever a species is asked for, the name of a body plan stands for a typical animal of that plan.
 """

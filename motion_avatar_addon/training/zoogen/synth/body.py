@@ -129,6 +129,7 @@ def measure(skeleton: Skeleton, species: str) -> Body:
         drop, girth = 0.0, min(lowest, 0.25 * size)
     floors = np.full(len(heads), 0.3 * girth)
     floors[neck], floors[head] = girth, 0.7 * girth
+    floors[skeleton.chain("LeftWing") + skeleton.chain("RightWing")] = 0.6 * girth
     floors = np.minimum(floors, skeleton.tails[:, 2])
     floors[spine] = np.minimum(heads[spine, 2], girth)
     limbs = [skeleton.chain(side + limb) for side in SIDES for limb in ("Wing", "Arm")]

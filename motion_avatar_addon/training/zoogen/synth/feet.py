@@ -25,7 +25,7 @@ class Footing:
 
 
 def _shuffle(body: Body, legs: Legs, play: Performance) -> tuple[Floats, Floats]:
-    """The stance [T, L, 3] that the keys ask for, reached by a step of each side in turn, and its arc [T, L]."""
+    """The stance [T, L, 3] of the keys, reached by a step of each side in turn, and its arc [T, L]."""
     stances = np.repeat(legs.joints[None, :, 3], len(play.keys), axis=0)
     stances[..., 0] += play.leg_keys["out"] * legs.sides * legs.lengths
     stances[..., 1] -= play.leg_keys["ahead"] * legs.lengths

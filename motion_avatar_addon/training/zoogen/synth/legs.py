@@ -55,7 +55,7 @@ def _goals(legs: Legs, play: Performance, footing: Footing, hips: Floats, carrie
 
 
 def _ankles(legs: Legs, hips: Floats, balls: Floats, foot: Floats, ground: Floats) -> Floats:
-    """`foot` goes from ball to ankle. It tips until the bones above can span the rest, and clears the ground."""
+    """`foot` goes from ball to ankle. It tips until the bones above span the rest, clear of the ground."""
     length, distance = np.linalg.norm(foot, axis=-1), np.linalg.norm(hips - balls, axis=-1)
     line = (hips - balls) / distance[..., None]
     along = _dot(foot, line)

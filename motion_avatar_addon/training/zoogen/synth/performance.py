@@ -13,6 +13,7 @@ FASTEST = 2.5  # cycles a second: the motion model's tokens come five to a secon
 SHORTEST, LONGEST = 2.0, 6.0
 LATERAL = [COLUMN[name] for name in ("roll", "yaw", "bend", "twist", "look", "tilt", "wag", "wrap", "coil")]
 LATERAL += [COLUMN["sway"], COLUMN["sidle"]]
+ROCKING = [COLUMN["pitch"], COLUMN["arch"]]
 # How much a channel differs from one performance to the next, as a share of its keyed value.
 _VARIED = dict.fromkeys(("neck", "head", "look", "tilt", "jaw", "wag", "bend", "arch", "surge"), 0.25)
 _VARIED |= {
@@ -169,9 +170,12 @@ def perform(
         waves *= (1 - 2 * (rhythm.harmonics * hertz / FASTEST - 1)).clip(0.35, 1)
         flown = (((cycles - rhythm.flight[0]) % 1) / rhythm.flight[1]).clip(0, 1)
         leap = 4 * flown * (1 - flown) * rhythm.airborne
-        values += strength[:, None] * (rhythm.pose + waves @ rhythm.amplitudes + leap)
+        swings = waves @ rhythm.amplitudes
         if rhythm.gait and body.legs:
+            # A long body on short legs rocks less, or its chest would hit the ground.
+            swings[:, ROCKING] *= np.clip(1.25 * body.legs.lengths.min() / body.trunk, 0.45, 1)
             stride = _stride(body.legs, rhythm.gait, hertz, start, pace, hand, rng)
+        values += strength[:, None] * (rhythm.pose + swings + leap)
     vigour = rng.uniform(0.8, 1.2) * pace**0.5
     for *moments, height in move.leaps:
         flown = np.interp(times, np.interp(moments, move.times, key_times), (0, 1))

@@ -100,7 +100,7 @@ def _tables() -> dict[str, dict[str, Any]]:
 
 @cache
 def entries(species: str, table: str) -> dict[str, Any]:
-    """A table's entries for a species. A narrower kind replaces an entry, or the fields of it that it names."""
+    """A table's entries for a species. A narrower kind replaces an entry, or just the fields it names."""
     found: dict[str, Any] = {}
     for kind in reversed(kinds_of(species)):
         for name, entry in _tables()[table].get(kind, {}).items():

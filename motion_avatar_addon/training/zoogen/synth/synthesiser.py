@@ -1,4 +1,4 @@
-"""An action on any standard animal skeleton, at 20 frames a second, timed as if it were as large as a wolf."""
+"""An action on any standard animal skeleton, at 20 frames a second, timed for the size of a wolf."""
 
 import numpy as np
 
