@@ -86,4 +86,5 @@ def follow_track(body: Body, play: Performance, rng: np.random.Generator) -> tup
     loose *= (1 - play["straight"])[:, None] * (1 - 0.6 * ease(5 * forepart - 4))
     along = gone[:, None] + ahead
     coil = play["coil"][:, None] * ahead * (1 + 0.7 * ahead)
-    return Path(play.times, places, headings), course(along) - headings[:, None] + weave(along) * loose + coil
+    yaws: Floats = course(along) + weave(along) * loose + coil
+    return Path(play.times, places, headings), yaws - headings[:, None]
