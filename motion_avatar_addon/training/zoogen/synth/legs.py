@@ -40,7 +40,7 @@ def _ground(legs: Legs, play: Performance) -> Floats:
 def _goals(legs: Legs, play: Performance, footing: Footing, hips: Floats, carried: Floats) -> Floats:
     """The ball of each foot: on the ground, turned by `carried` with the body, or on its way between."""
     free = play.legs["free"].clip(0, 1)
-    line: Floats = (legs.joints[:, 3] - legs.joints[:, 0]) * (1 - play.legs["fold"][..., None])
+    line = (1 - play.legs["fold"])[..., None] * (legs.joints[:, 3] - legs.joints[:, 0])
     span = footing.balls - hips
     span += free[..., None] * (rotate(carried, line) - span)
     # A foot that folds under needs room for its toe to pass.
