@@ -127,7 +127,15 @@ class JobOperator(Operator):
         settings = context.scene.motion_avatar
         seconds = settings.seconds if settings.fixed_length else None
         return self.begin(
-            context, Request(settings.prompt, settings.seed, seconds, settings.start, settings.in_place)
+            context,
+            Request(
+                settings.prompt,
+                settings.seed,
+                seconds,
+                settings.start,
+                settings.in_place,
+                model=settings.model,
+            ),
         )
 
     def finish(self, context: Context, write: "Callable[[], Outcome]") -> set[str]:

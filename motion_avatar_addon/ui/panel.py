@@ -37,6 +37,7 @@ class MOTION_AVATAR_PT_main(bpy.types.Panel):
         length.active = settings.fixed_length
         length.prop(settings, "seconds", text="Seconds")
         layout.prop(settings, "in_place")
+        layout.prop(settings, "model", placeholder="Shipped")
 
         buttons = layout.column()
         buttons.scale_y = 1.4
