@@ -4,7 +4,7 @@ Lengths are in legs and rotations are from the neutral pose, so that the numbers
 Bones that a body lacks hold zeros.
 """
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -28,6 +28,7 @@ BONES = tuple(
 CEILING = 1.2  # legs over the standing height. Above it only the change in height is kept
 
 
+@lru_cache(64)
 def body_unit(skeleton: Skeleton) -> float:
     """The mean length of its legs from hip to ball, or a third of a legless body."""
     chains = skeleton.chain_points()
