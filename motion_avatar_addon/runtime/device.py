@@ -33,3 +33,10 @@ def fast_dtype() -> torch.dtype:
 def fast_products() -> torch.autocast:
     """A context in which matrix products run in `fast_dtype`."""
     return torch.autocast(device().type, torch.bfloat16, enabled=fast_dtype() == torch.bfloat16)
+
+
+def free_gigabytes() -> float:
+    """What models may use on the card, counting what ours hold now. Without a card there is no such limit."""
+    if device().type == "cuda":
+        return (torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved()) / 1e9
+    return torch.mps.recommended_max_memory() / 1e9 if device().type == "mps" else float("inf")

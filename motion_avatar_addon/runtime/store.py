@@ -19,6 +19,7 @@ class HubModel:
     licence: str
     megabytes: int
     files: list[str]
+    optional: bool = False  # ordinary set-up leaves it out
 
     @property
     def folder(self) -> Path:
@@ -49,10 +50,18 @@ def hub_model(name: str) -> Path:
     """The local folder of the catalog's model `name`. It never downloads."""
     model = catalog()[name]
     if not model.present:
-        raise ModelMissingError(
-            f"The model {model.repository} is missing: run `motion-avatar setup` while online."
-        )
+        remedy = "run `motion-avatar setup`"
+        if model.optional:
+            remedy = "press Download Picture Models, or run `motion-avatar setup --pictures`,"
+        raise ModelMissingError(f"The model {model.repository} is missing: {remedy} while online.")
     return model.folder
+
+
+def damaged(name: str) -> ModelMissingError:
+    folder = catalog()[name].folder
+    return ModelMissingError(
+        f"The model in {folder} is damaged or is not the right one: delete that folder and download it again."
+    )
 
 
 def fetch(name: str, online: bool, progress: Progress = SILENT) -> None:
@@ -69,11 +78,12 @@ def fetch(name: str, online: bool, progress: Progress = SILENT) -> None:
     from tqdm import tqdm
 
     label = f"Downloading {model.folder.name} ({model.megabytes} MB)"
+    finished = 0  # bytes, in the files before this one
 
     class Bar(tqdm):  # type: ignore[type-arg,unused-ignore]
         def __init__(self, *_: Any, initial: int = 0, **__: Any) -> None:
             super().__init__(disable=True)
-            self.done = initial
+            self.done = finished + initial
 
         def update(self, n: float | None = 1) -> None:
             self.done += int(n or 0)
@@ -84,10 +94,11 @@ def fetch(name: str, online: bool, progress: Progress = SILENT) -> None:
             hf_hub_download(
                 model.repository, file, revision=model.revision, local_dir=model.folder, tqdm_class=Bar
             )
+            finished += (model.folder / file).stat().st_size
     except CancelledError:
         raise
     except Exception as error:  # the hub's client lets its transport's own errors through
         raise ModelMissingError(
             f"The model {model.repository} is missing and could not be downloaded: "
-            f"check the connection, or copy its files to {model.folder}."
+            f"check the connection and the free disk space, or copy its files to {model.folder}."
         ) from error

@@ -9,12 +9,12 @@ from ...core.arrays import Floats, Ints
 from ...core.errors import MotionAvatarError
 from ...core.mesh import Mesh
 from ...runtime.progress import SILENT, Progress
+from ..budget import TEXTURE_SIZE, TRIANGLES
 from .reduce import reduce
 from .texture import as_uvs, bake
 from .topology import area_vectors, compacted, dot, shells, vertex_normals, vertex_sums
 from .unwrap import unwrap
 
-TRIANGLES, TEXTURE_SIZE = 20_000, 1024
 SurfacePaint = Callable[[Floats, Floats], Floats]  # points and unit normals [N, 3] to sRGB from 0 to 1
 _FLOATER = 0.02
 

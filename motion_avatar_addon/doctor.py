@@ -1,0 +1,112 @@
+"""Run each installed model on a known input, and say what works."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .avatar.picture import checks, models
+from .core.errors import CancelledError, MotionAvatarError
+from .core.plan import Step
+from .planner.reader import read_prompt
+from .runtime.memory import free_models
+from .runtime.progress import SILENT, Progress
+from .runtime.store import catalog
+
+WORKS, FAILS, ABSENT = "works", "FAILS", "not installed"
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    state: str
+    detail: str  # what was seen, or the remedy
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.state}: {self.detail}"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    needs: tuple[str, ...]  # from the catalog
+    run: Callable[[Progress], str]
+
+
+def _planner(progress: Progress) -> str:
+    plan = read_prompt("a red fox trots, then jumps", progress)
+    if (plan.species, [step.action for step in plan.steps]) != ("fox", ["trot", "jump"]):
+        raise MotionAvatarError("It misread a known prompt: install the add-on again.")
+    return "read a fox, a trot and a jump"
+
+
+def _text_encoder(progress: Progress) -> str:
+    from .motion.text import encode_text
+
+    walks, strolls, sleeps = encode_text(["walks forward", "strolls ahead", "lies down to sleep"]).sentence
+    if not walks.dist(strolls) < walks.dist(sleeps):
+        raise MotionAvatarError(
+            "It cannot tell walking from sleeping: delete its folder and run set-up again."
+        )
+    return "put strolling nearer to walking than sleeping is"
+
+
+def _motion(progress: Progress) -> str:
+    from .motion.generator import generate_motion
+
+    clip = generate_motion([Step("walk", "walks forward")], 3, 0, progress)
+    hips = clip.positions[:, clip.skeleton.names.index("Hips")]
+    metres = float(np.linalg.norm(hips[-1] - hips[0]))
+    if not 1 < metres < 8:
+        raise MotionAvatarError("Asked for a walk, it did not give one: install the add-on again.")
+    return f"walked {metres:.1f} m in 3 s"
+
+
+PICTURE_CHECKS = (
+    Check("Background remover", ("background-remover",), checks.check_background_remover),
+    Check("SDXL", models.DRAWING, checks.check_sdxl),
+    Check("TripoSR", ("triposr",), checks.check_triposr),
+)
+CHECKS = (
+    Check("Planner", ("planner",), _planner),
+    Check("Text encoder", ("text-encoder",), _text_encoder),
+    Check("Human motion", ("text-encoder",), _motion),
+    *PICTURE_CHECKS,
+)
+
+
+def examine(progress: Progress = SILENT, chosen: Sequence[Check] = CHECKS) -> list[Finding]:
+    """It downloads nothing. The picture models are the default generator if they all work here."""
+    findings = {
+        check: _run(check, progress.part(index / len(chosen), (index + 1) / len(chosen)))
+        for index, check in enumerate(chosen)
+    }
+    free_models()
+    models.record_check(all(check in findings and findings[check].state == WORKS for check in PICTURE_CHECKS))
+    return list(findings.values())
+
+
+def report(findings: Sequence[Finding]) -> str:
+    from .runtime.device import device, fast_dtype
+
+    where = f"Models run on {device().type.upper()}, in {str(fast_dtype()).removeprefix('torch.')}."
+    default = f"The default generator is {'SDXL with TripoSR' if models.ready() else 'the built-in one'}."
+    return "\n".join([where, *map(str, findings), default])
+
+
+def _run(check: Check, progress: Progress) -> Finding:
+    if not models.installed(check.needs):
+        option = " --pictures" if catalog()[check.needs[0]].optional else ""
+        return Finding(check.name, ABSENT, f"`motion-avatar setup{option}` downloads it.")
+    progress(0, f"Checking {check.name}")
+    began = time.monotonic()
+    try:
+        seen = check.run(progress)
+    except CancelledError:
+        raise
+    except MotionAvatarError as error:
+        return Finding(check.name, FAILS, str(error).replace(": run `motion-avatar doctor`.", "."))
+    except Exception as error:  # one broken model must not hide the others
+        return Finding(check.name, FAILS, f"{type(error).__name__}: {error}")
+    return Finding(check.name, WORKS, f"it {seen} ({time.monotonic() - began:.1f} s).")
