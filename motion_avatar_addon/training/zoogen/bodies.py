@@ -26,13 +26,13 @@ def bodies_of(species: str, sources: Sequence[Source], seed: int, built_in: bool
     if not built_in:
         return own + [stretched(skeleton, random) for skeleton in own]
     made = [_built_in(species, int(random.integers(2**32))) for _ in range(BUILT_IN)]
-    kin = own or [source.skeleton for source in rigs if kin_of(source.species) == kin_of(species)][:1]
+    kin = own or [source.skeleton for source in rigs if kin_of(source.species) == kin_of(species)][-1:]
     varied = made[BUILT_IN // 2 :] + kin[:MOST_BORROWED]
     return made[: BUILT_IN // 2] + own[:MOST_BORROWED] + [stretched(skeleton, random) for skeleton in varied]
 
 
 def _built_in(species: str, seed: int) -> Skeleton:
-    """As the model meets it when it animates one: neutral, and with stand-ins for the chains that it lacks."""
+    """As the model meets it at run time: neutral, and with stand-ins for the chains that it lacks."""
     rig = animal_skeleton(species, seed)
     return neutral_skeleton(make_puppet(rig, mapped=map_rig(rig, body_plan=BODY_PLAN_OF[species])))
 

@@ -3,6 +3,7 @@
 import re
 import tomllib
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -32,6 +33,27 @@ def caption(species: str, deeds: Sequence[Deed], random: np.random.Generator) ->
 def is_plain(deed: Deed) -> bool:
     """Whether the bare name of its action describes it."""
     return f"{deed.action}/{deed.manner}" not in _TABLE["unlike"]
+
+
+def actions_in(text: str) -> set[str]:
+    """The actions that a caption names. The longest wording counts: "stands up" is not "stands"."""
+    found = set()
+    for wording, action in _wordings():
+        text, hits = re.subn(rf"\b{wording}\b", "_", text)
+        found |= {action} if hits else set()
+    return found
+
+
+@cache
+def _wordings() -> list[tuple[str, str]]:
+    """Every verb and phrase that means one action above all, longest first."""
+    meanings: dict[str, set[str]] = defaultdict(set)
+    for key, row in (*_TABLE["verbs"].items(), *_TABLE["phrases"].items()):
+        for text in row.split("|"):
+            meanings[text].add(key.partition("/")[0])
+    meanings |= {row.partition("|")[0]: {key} for key, row in _TABLE["verbs"].items() if "/" not in key}
+    sure = [(text, actions.pop()) for text, actions in meanings.items() if len(actions) == 1]
+    return sorted(sure, key=lambda entry: -len(entry[0]))
 
 
 def _entries(table: str, action: str, tags: Sequence[str]) -> list[str]:

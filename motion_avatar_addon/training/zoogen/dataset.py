@@ -15,6 +15,7 @@ from ...core.skeleton import Skeleton, assemble_skeleton
 FORMAT = 1
 SPLITS = ("train", "val", "test")
 FEATURES_FILE, INDEX_FILE, REJECTED_FILE = "features.npy", "zoo.json", "rejected.txt"
+DESCRIBED_FILE = "described.json"  # a vision-language model's captions
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,10 @@ def load_zoo(folder: Path) -> Zoo:
         raise MotionAvatarError(f"{folder} holds no finished data set: run zoogen to the end.") from error
     if index.get("format") != FORMAT:
         raise MotionAvatarError(f"{folder} was made by another version: run zoogen into a new folder.")
-    rejected = read_rejected(folder)
+    rejected, path = read_rejected(folder), folder / DESCRIBED_FILE
+    described = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    for row in index["clips"]:
+        row["captions"] += filter(None, [described.get(row["name"], {}).get("kept")])
     clips = (
         ZooClip(**{key: tuple(value) if isinstance(value, list) else value for key, value in row.items()})
         for row in index["clips"]

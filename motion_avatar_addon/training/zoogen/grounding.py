@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import binary_closing, gaussian_filter1d
 
-from ...core.arrays import FORWARD, UP, Bools, Floats
+from ...core.arrays import FORWARD, UP, Bools, Floats, unit
 from ...core.clip import Clip
 from ...core.errors import MotionAvatarError
 from ...motion.animal.features import ANIMAL, CEILING, body_unit
@@ -23,10 +23,11 @@ PERIODS = {
     "swim": (1.0, 1.6),
     "slither": (1.2, 1.8),
 }
-SHORTEST_ACTION, LONGEST_ACTION = 1.1, 5.5  # seconds
+SHORTEST_ACTION, SHORTEST_FALL, LONGEST_ACTION = 1.1, 1.6, 4.5  # seconds
 CRUISING = {"fly": 4.5, "glide": 4.5, "swim": 1.5, "slither": 1.0}  # legs a second, where no foot tells
 CLIMBING = 0.5  # legs a second, on beating wings
 ON_FOOT = ("walk", "trot", "run", "sneak", "crawl")
+LOOPS_WITHIN = 0.02  # legs between its first and last joints, besides what they move in a frame or two
 FINER = 3  # samples to a frame, since a galloping foot is down for only two or three frames
 TOUCHING = 0.045  # legs over the floor
 SLOWEST, SLIPPING, LEAPING = 0.15, 0.7, 2.5  # legs a second: of a gait, of a planted foot, of a leap
@@ -37,14 +38,18 @@ def grounded(clip: Clip, deed: Deed, airborne: bool) -> tuple[Floats, bool]:
     size = body_unit(clip.skeleton)
     if deed.action in PERIODS:
         clip = _without_pause(clip)
-    pose = (clip.positions[:, 1:] - clip.path("Hips")[:, None] * (1, 1, 0)) / size
+    pose = _poses(clip)
     if np.ptp(pose, axis=0).max() < 0.004:
         raise MotionAvatarError("It holds a still pose.")
-    gap, stride = (np.linalg.norm(a, axis=-1).mean(-1) for a in (pose[-1] - pose[0], np.diff(pose, axis=0)))
-    cyclic = bool(gap < 0.02 + 1.5 * stride.mean())
+    stride = _gaps(pose[1:], pose[:-1]).mean()
+    if deed.steady and _gaps(pose[0], pose[-1]) > LOOPS_WITHIN + 1.5 * stride:
+        clip = _loop_in(clip, stride)
+        pose = _poses(clip)
+    gap = _gaps(pose[0], pose[-1])
+    cyclic = bool(gap < LOOPS_WITHIN + 1.5 * stride)
     frames = round(_body_seconds(pose, clip.seconds, deed) * FPS)
     if cyclic:
-        clip = _three_cycles(clip, closed=gap < 0.5 * stride.mean())
+        clip = _three_cycles(clip, closed=gap < 0.5 * stride)
     samples = frames * FINER * (3 if cyclic else 1)
     clip = replace(clip.resample(samples / clip.seconds), fps=FPS * FINER)
 
@@ -63,17 +68,42 @@ def grounded(clip: Clip, deed: Deed, airborne: bool) -> tuple[Floats, bool]:
     if deed.action in CRUISING and deed.manner != "hover":
         _cruise(features, CRUISING[deed.action])
     if deed.action == "fly":
-        features[:, ANIMAL.columns["climb"]] += CLIMBING / FPS
+        features[:, ANIMAL.columns["climb"]] += CLIMBING / FPS * (0.3 if deed.manner == "hover" else 1)
     return (features[frames : 2 * frames + 1] if cyclic else features), cyclic
+
+
+def hovers(clip: Clip) -> bool:
+    """Whether it flies upright and on the spot."""
+    trunk = unit(clip.path("Spine2") - clip.path("Hips"))
+    return trunk[:, 2].mean() > 0.6 and np.ptp(clip.path("Hips")[:, 1]) < 3 * body_unit(clip.skeleton)
 
 
 def _body_seconds(pose: Floats, seconds: float, deed: Deed) -> float:
     if deed.action not in PERIODS:
         longest = np.inf if deed.steady else LONGEST_ACTION
-        return float(np.clip(seconds, SHORTEST_ACTION, longest))
+        return float(np.clip(seconds, SHORTEST_FALL if deed.action == "die" else SHORTEST_ACTION, longest))
     power = (np.abs(np.fft.rfft(pose[:-1] - pose[:-1, :1], axis=0)) ** 2).sum((1, 2))
     cycles = 1 + int(power[1:].argmax())
     return cycles * float(np.clip(seconds / cycles, *PERIODS[deed.action]))
+
+
+def _poses(clip: Clip) -> Floats:
+    """The joints less the travel, in legs."""
+    return (clip.positions[:, 1:] - clip.path("Hips")[:, None] * (1, 1, 0)) / body_unit(clip.skeleton)
+
+
+def _gaps(poses: Floats, others: Floats) -> Floats:
+    return np.linalg.norm(poses - others, axis=-1).mean(-1)
+
+
+def _loop_in(clip: Clip, stride: float) -> Clip:
+    """The part of it, at least half, that loops best; all of it if none does."""
+    pose, half = _poses(clip), (len(clip) + 1) // 2
+    gaps = {start: _gaps(pose[start], pose[start + half :]) for start in range(len(clip) - half)}
+    start = min(gaps, key=lambda start: gaps[start].min())
+    return (
+        clip.cut(start, start + half + int(gaps[start].argmin()) + 1) if gaps[start].min() < stride else clip
+    )
 
 
 def _three_cycles(clip: Clip, closed: bool) -> Clip:
@@ -81,9 +111,8 @@ def _three_cycles(clip: Clip, closed: bool) -> Clip:
     period = len(clip) - closed
     travel = (clip.path("Hips")[-1] - clip.path("Hips")[0]) * (1, 1, 0) * period / (len(clip) - 1)
     lap, frame = np.divmod(np.arange(3 * period + 1), period)
-    return replace(
-        clip, rotations=clip.rotations[frame], positions=clip.positions[frame] + lap[:, None, None] * travel
-    )
+    positions = clip.positions[frame] + lap[:, None, None] * travel
+    return Clip(clip.skeleton, clip.fps, clip.rotations[frame], positions)
 
 
 def _without_pause(clip: Clip) -> Clip:
@@ -120,8 +149,9 @@ def _stepping(clip: Clip, deed: Deed) -> tuple[Clip, Bools]:
         if speed > SLOWEST:  # keyed in place: a foot bears weight while it is low and goes with the ground
             share = 0.0 if deed.manner == "running" else 0.2 if deed.action == "run" else 0.35
             low = over < np.maximum(share * over.max(0), 1.5 * TOUCHING)
-            down = low & (slides @ ground > 0.1 * speed**2)
-            velocity = -np.append((slides[down] @ ground).mean() * ground / speed**2, 0) * size
+            along = slides @ ground / speed**2
+            down = low & (along > 0.1) | (over < TOUCHING) & (along > -0.3 * (deed.action != "run"))
+            velocity = -np.append(along[down].mean() * ground, 0) * size
             return _moved(clip, np.tile(velocity, (len(clip), 1))), down
     low = over < TOUCHING
     travel = np.linalg.norm(np.gradient(clip.path("Hips")[:, :2], axis=0), axis=1) * clip.fps / size
@@ -139,10 +169,11 @@ def _treadmill(slides: Floats) -> Floats:
 
 
 def _leaping(clip: Clip, aloft: Bools) -> Clip:
-    """A jump that leaves nose up and lands nose down was a leap forward before it was keyed in place."""
+    """A jump that trails its hind legs, or leaves nose up and lands nose down, is a leap forward."""
     size = body_unit(clip.skeleton)
     pitches = clip.rotations[aloft][:, clip.skeleton.chain("Spine"), 2, 1].mean(1)
-    if not aloft.any() or np.ptp(pitches) < 0.35 or np.ptp(clip.path("Hips")[:, 1]) > size:
+    trailing = np.ptp((clip.path("LeftToeBase") - clip.path("Hips"))[:, 1]) > 0.7 * size
+    if not aloft.any() or not (trailing or np.ptp(pitches) > 0.35) or np.ptp(clip.path("Hips")[:, 1]) > size:
         return clip
     return _moved(clip, gaussian_filter1d(aloft * 1.0, FINER)[:, None] * LEAPING * size * FORWARD)
 

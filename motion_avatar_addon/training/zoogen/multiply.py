@@ -1,9 +1,14 @@
-"""Changes to a motion's features: tempo, length, turning and joining. `settling` mends the feet after them."""
+"""Changes to a motion's features: tempo, length, turning and joining. `settling` then mends the feet."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from ...core.arrays import Floats
+from ...core.clip import forward_kinematics
+from ...core.rotations import between
+from ...core.skeleton import Skeleton
 from ...motion.animal.features import ANIMAL, BONES
 from ...motion.layout import FPS
 
@@ -18,7 +23,7 @@ BENDS |= {f"Tail{number}": -0.09 for number in range(1, 10)}
 
 
 def played(features: Floats, cyclic: bool, frames: int, tempo: float, start: float = 0.0) -> Floats:
-    """`frames` frames from the frame `start` on, `tempo` times as fast. What does not repeat holds its ends."""
+    """That many frames from `start` on, `tempo` times as fast. What does not repeat holds its ends."""
     last = len(features) - 1
     times = start + tempo * np.arange(frames)
     result = CubicSpline(np.arange(last + 1), features)(times % last if cyclic else times.clip(0, last))
@@ -46,6 +51,20 @@ def steered(features: Floats, rates: Floats, bank: float) -> Floats:
     result[:, x] = cosine * features[:, x] + sine * features[:, z]
     result[:, z] = cosine * features[:, z] - sine * features[:, x]
     return result
+
+
+def streamlined(features: Floats, source: Skeleton, target: Skeleton) -> Floats:
+    """In air or water, the trunk, tail and legs take the source's directions, however the target stands."""
+    clip = ANIMAL.decode(features, target)
+    rotations = clip.rotations.copy()
+    for chain in ("Spine", "Tail", *target.legs):
+        for ours, theirs in zip(target.chain(chain), source.chain(chain), strict=False):
+            directions = target.tails[ours] - target.heads[ours], source.tails[theirs] - source.heads[theirs]
+            rotations[:, ours] = rotations[:, ours] @ between(*directions)
+    positions = forward_kinematics(target, rotations, {target.index("Hips"): clip.path("Hips")})
+    posed = ANIMAL.encode(replace(clip, rotations=rotations, positions=positions))
+    posed[:, RATES], posed[:, COLUMNS["height"]] = features[:, RATES], features[:, COLUMNS["height"]]
+    return posed
 
 
 def joined(first: Floats, second: Floats, slack: int = 0, overlap: int = OVERLAP) -> tuple[Floats, int]:

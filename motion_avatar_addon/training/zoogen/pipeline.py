@@ -5,7 +5,7 @@ import json
 import shutil
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from ...core.files import replacing
 from ...motion.animal.features import ANIMAL, body_vector
 from ...runtime.progress import SILENT, Progress
 from .bodies import bodies_of
-from .dataset import FEATURES_FILE, FORMAT, INDEX_FILE, load_zoo, read_rejected
+from .dataset import DESCRIBED_FILE, FEATURES_FILE, FORMAT, INDEX_FILE, load_zoo, read_rejected
 from .labels import ANIMALS
 from .page import write_page
 from .sheet import data_sheet
@@ -26,7 +26,7 @@ from .takes import can_vary
 from .workers import run_locally, run_on_ray
 from .workshop import Batch, Workshop
 
-CLIPS = 26_000
+CLIPS = 36_000
 CLIPS_PER_SOURCE = 80  # by default, without the synthesiser
 BATCH_DRAWS = 200
 SINGLE_CLIP_METHODS = ("patches", "sinmdm")
@@ -46,7 +46,7 @@ class Settings:
 def generate_zoo(
     folder: Path | None,
     out: Path,
-    settings: Settings = Settings(),  # noqa: B008
+    settings: Settings = Settings(),
     workers: int | None = None,
     ray_address: str | None = None,
     progress: Progress = SILENT,
@@ -163,7 +163,8 @@ def _pack(paths: Sequence[Path], workshop: Workshop, out: Path) -> Counter[str]:
             frames += row["frames"]
     if not rows:
         raise MotionAvatarError(f"No clip passed the review. {' '.join(dropped)}")
-    (out / INDEX_FILE).unlink(missing_ok=True)  # an old index must never meet new features
+    for name in (INDEX_FILE, DESCRIBED_FILE):  # old captions must never meet new features
+        (out / name).unlink(missing_ok=True)
     with replacing(out / FEATURES_FILE) as scratch, scratch.open("wb") as file:
         header = {"descr": "<f2", "fortran_order": False, "shape": (frames, ANIMAL.width)}
         np.lib.format.write_array_header_1_0(file, header)

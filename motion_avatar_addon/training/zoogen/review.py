@@ -13,7 +13,7 @@ from .labels import TRAVELLING, Deed
 from .multiply import COLUMNS
 
 CURVE, ABOUT_FACE = np.radians(30), np.radians(150)
-LARGEST_JERK = 2.5  # radians that a joint turns in a frame
+LARGEST_JERK = 2.2  # radians that a joint turns in a frame
 DEEPEST = 0.1  # legs under the ground
 WORST_SKATE = 0.25  # legs a second
 
@@ -75,10 +75,10 @@ def failing(deed: Deed, clip: Clip) -> str | None:
     if (
         action in ("eat", "drink")
         and upright
-        and nose[:, 2].min() > max(0.65 * skeleton.tails[head, 2] / size, 0.3)
+        and nose[:, 2].min() > max(0.45 * skeleton.tails[head, 2] / size, 0.3)
     ):
         return "Its head stays up."
-    if action == "die" and hips[-1, 2] > max(0.7 * standing, 0.45):
+    if action == "die" and clip.turn("Hips")[-1, 2, 2] > -0.3 and hips[-1, 2] > max(0.7 * standing, 0.45):
         return "It does not end on the ground."
     if action == "walk" and not (down.any(0) & (~down).any(0)).all():
         return "A foot does not step."

@@ -37,6 +37,7 @@ def data_sheet(
         "artists' test",
     )
     captions = [text for clip in clips for text in clip.captions]
+    hours = sum(clip.frames for clip in clips) / FPS / 3600
     sections = {
         "Clips made with each method": Counter(
             method for clip in clips for method in clip.methods
@@ -53,7 +54,7 @@ def data_sheet(
     lines = [
         "# Animal motion data set\n",
         f"{len(captions):,} text-motion pairs: {len(clips):,} clips, "
-        f"{sum(clip.frames for clip in clips) / FPS / 3600:.1f} hours, {len(set(captions)):,} distinct captions.\n",
+        f"{hours:.1f} hours, {len(set(captions)):,} distinct captions.\n",
         *map(_line, (columns, ["---"] * len(columns), *rows, _row("all", clips, sources))),
         "\nClips of one pack with the same name count as one distinct clip. "
         "A clip is synthetic if any of it is the synthesiser's.",

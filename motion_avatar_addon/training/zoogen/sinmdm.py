@@ -18,6 +18,7 @@ from .sources import Source
 from .takes import MOST_FRAMES
 
 DIFFUSION_STEPS = 1000
+KNOWN = [0, 1, 2, -3, -2, -1]  # the frames that a gesture keeps
 
 
 @dataclass(frozen=True)
@@ -103,11 +104,12 @@ def variations(source: Source, checkpoint: Path, config: Config, seed: int) -> l
     example = played(source.features, source.cyclic, frames + config.crop, 1.0)
     moving, mean = np.ptp(example, axis=0) > 0.01 * SCALES, example.mean(0)
     scale = SCALES[moving] * ((example - mean) / SCALES)[:, moving].std()
-    model = train((example - mean)[:, moving] / scale, checkpoint, config, seed)
+    example = (example - mean)[:, moving] / scale
+    model, ends = train(example, checkpoint, config, seed), None if source.deed.steady else example[:frames]
     random = np.random.default_rng(seed)
     results = np.tile(mean, (config.samples, MOST_FRAMES if source.deed.steady else frames, 1))
     for result in results:
-        result[:, moving] += sample(model, len(result), random, config) * scale
+        result[:, moving] += sample(model, len(result), random, config, ends) * scale
     return list(results)
 
 
@@ -130,8 +132,10 @@ def train(example: Floats, checkpoint: Path, config: Config, seed: int = 0) -> D
 
 
 @torch.inference_mode()
-def sample(model: Denoiser, frames: int, random: np.random.Generator, config: Config) -> Floats:
-    """[frames, n], by ancestral sampling over evenly spaced steps."""
+def sample(
+    model: Denoiser, frames: int, random: np.random.Generator, config: Config, ends: Floats | None
+) -> Floats:
+    """[frames, n], by ancestral sampling over evenly spaced steps. It starts and stops as `ends` does."""
 
     def noise() -> Tensor:
         return torch.tensor(random.standard_normal((1, model.leave.out_channels, frames), np.float32))
@@ -140,6 +144,8 @@ def sample(model: Denoiser, frames: int, random: np.random.Generator, config: Co
     motion = noise()
     for step, signal, cleaner in zip(steps, _signal(steps), _signal(steps[1:]), strict=False):
         clean, kept = model(motion, step[None]), signal / cleaner
+        if ends is not None:
+            clean[0, :, KNOWN] = torch.tensor(ends[KNOWN].T, dtype=clean.dtype)
         mean = cleaner.sqrt() * (1 - kept) * clean + kept.sqrt() * (1 - cleaner) * motion
         motion = mean / (1 - signal) + ((1 - kept) * (1 - cleaner) / (1 - signal)).sqrt() * noise()
     return motion[0].T.double().numpy()

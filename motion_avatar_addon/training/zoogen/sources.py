@@ -14,13 +14,16 @@ from ...core.errors import MotionAvatarError
 from ...core.files import replacing
 from ...core.skeleton import Skeleton, assemble_skeleton
 from ...core.vocabulary import BODY_PLAN_OF
+from ...motion.animal.features import ANIMAL
 from ...motion.animal.repertoire import actions_of
 from ...retarget.mapping import map_rig
 from ...retarget.neutral import to_neutral
 from ...retarget.puppet import make_puppet
 from ...runtime.progress import Progress
-from .grounding import ON_FOOT, grounded
+from .dataset import FORMAT
+from .grounding import ON_FOOT, grounded, hovers
 from .labels import ANIMALS, Deed, deed_in, species_in
+from .review import failing, measured
 from .workers import run_locally
 
 SUFFIXES = (".fbx", ".glb", ".gltf", ".bvh")
@@ -42,7 +45,6 @@ class Source:
     group: str
     credit: str
     cyclic: bool
-    airborne: bool
     skeleton: Skeleton
     features: Floats
 
@@ -96,14 +98,18 @@ def sources_of(character: Character, file: File) -> tuple[list[Source], dict[str
             airborne = deed.action in ("fly", "glide") and body_plan != "fish"
             if never_lands and deed.action not in ("fly", "glide", "land", "take off"):
                 deed, airborne = replace(deed, manner="flying"), True
+            if deed.action == "fly" and hovers(clip):
+                deed = replace(deed, manner="hover")
             features, cyclic = grounded(clip, deed, airborne)
+            clip = ANIMAL.decode(features, clip.skeleton)
+            deed = measured(deed, clip, features)
+            if reason := failing(deed, clip):
+                raise MotionAvatarError(reason)
         except MotionAvatarError as error:
             skipped[name] = str(error)
             continue
         group = f"{file.pack}/{body_plan}/{deed.action}"
-        sources.append(
-            Source(name, file.species, deed, group, file.credit, cyclic, airborne, clip.skeleton, features)
-        )
+        sources.append(Source(name, file.species, deed, group, file.credit, cyclic, clip.skeleton, features))
     return sources, skipped
 
 
@@ -128,7 +134,7 @@ def _cached(folders: tuple[Path, Path], file: File) -> tuple[list[Source], dict[
         reason = "Bipeds use the human model." if file.species else "No species is named for it."
         return [], {file.name: reason}
     try:
-        digest = hashlib.sha256(repr(file).encode() + (folder / file.name).read_bytes()).hexdigest()
+        digest = hashlib.sha256(repr((FORMAT, file)).encode() + (folder / file.name).read_bytes()).hexdigest()
     except OSError as error:
         return [], {file.name: f"It cannot be read: {error.strerror}."}
     path = cache / f"{digest[:24]}.npz"

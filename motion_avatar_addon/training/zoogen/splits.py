@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.vocabulary import BODY_PLAN_OF
+from .captions import is_plain
 from .labels import TRAVELLING, kin_of
 from .sources import Source
 
@@ -16,36 +17,54 @@ FEWEST_GROUPS = 5  # a body plan with fewer has none to spare
 def split_groups(sources: Sequence[Source], seed: int, synthesised: bool) -> dict[str, str]:
     """Each group's split.
 
-    A group is spared if training keeps other artists' clips of its action for the same kin. A body plan with no
-    such group still gives one to the test, if it is no gait and the synthesiser is there to teach its action.
+    A group is spared if training keeps another of its action for the same kin; of a gait, two, one larger.
+    A body plan with no such group still gives one to the test, since the synthesiser teaches every action,
+    but never the last of a gait, and the one that moves the fewest joints.
     """
     members: dict[str, list[Source]] = defaultdict(list)
     for source in sources:
         members[source.group].append(source)
-    lessons = {group: {(kin_of(s.species), s.deed.action) for s in own} for group, own in members.items()}
+    lessons = {
+        group: {(kin_of(source.species), source.deed.action, source.deed.manner) for source in own}
+        for group, own in members.items()
+    }
+    action_of = {group: own[0].deed.action for group, own in members.items()}
+    plan_of = {group: BODY_PLAN_OF[own[0].species] for group, own in members.items()}
     splits = dict.fromkeys(members, "train")
 
-    def spare(group: str) -> bool:
+    def teachers(group: str) -> int:
+        """How many other groups in training teach the rarest of its lessons."""
         others = [other for other in members if other != group and splits[other] == "train"]
-        rivals = [len(members[other]) for other in others if lessons[other] & lessons[group]]
-        taught = lessons[group] <= set().union(*(lessons[other] for other in others))
-        return taught and not (is_gait(group) and len(members[group]) >= max(rivals))
+        return min(sum(lesson in lessons[other] for other in others) for lesson in lessons[group])
 
-    def is_gait(group: str) -> bool:
-        return members[group][0].deed.action in TRAVELLING
+    def spare(group: str) -> bool:
+        if action_of[group] not in TRAVELLING:
+            return teachers(group) >= 1
+        rivals = [len(members[other]) for other in members if lessons[other] & lessons[group]]
+        return teachers(group) >= 2 and len(members[group]) < max(rivals)
 
     random = np.random.default_rng(seed)
-    for body_plan in sorted({BODY_PLAN_OF[source.species] for source in sources}):
-        groups = sorted(group for group, own in members.items() if BODY_PLAN_OF[own[0].species] == body_plan)
-        groups = [groups[place] for place in random.permutation(len(groups))]
+    for body_plan in sorted(set(plan_of.values())):
+        groups = random.permutation(
+            sorted(group for group in members if plan_of[group] == body_plan)
+        ).tolist()
         if len(groups) < FEWEST_GROUPS:
             continue
         for split, share in HELD_OUT.items():
-            held = 0
+            held: set[str] = set()
             for group in groups:
-                if held < round(share * len(groups)) and splits[group] == "train" and spare(group):
-                    splits[group], held = split, held + 1
-            minor = [group for group in groups if not is_gait(group)]
-            if split == "test" and not held and synthesised and minor:
-                splits[minor[0]] = split
+                wanted = len(held) < round(share * len(groups)) and action_of[group] not in held
+                if wanted and splits[group] == "train" and spare(group):
+                    splits[group] = split
+                    held.add(action_of[group])
+            if split == "test" and not held and synthesised:
+                plain = [group for group in groups if all(is_plain(source.deed) for source in members[group])]
+                if able := [
+                    group for group in plain if action_of[group] not in TRAVELLING or teachers(group)
+                ]:
+                    splits[min(able, key=lambda group: _richness(members[group]))] = split
     return splits
+
+
+def _richness(sources: Sequence[Source]) -> int:
+    return sum(int((np.ptp(source.features, axis=0) > 0.05).sum()) for source in sources)

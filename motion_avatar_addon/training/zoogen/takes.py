@@ -11,16 +11,16 @@ from ...motion.animal.features import ANIMAL
 from ...motion.layout import FPS
 from .captions import is_plain
 from .labels import TRAVELLING, Deed
-from .multiply import COLUMNS, SCALES, eased, entered, played, steered, swelled
+from .multiply import COLUMNS, SCALES, eased, entered, played, steered, streamlined, swelled
 from .patches import recombine
 from .sources import Source
 from .synth.synthesiser import synthesise, variants_of
 
-FEWEST_FRAMES, MOST_FRAMES = 32, 160
+FEWEST_FRAMES, MOST_FRAMES = 40, 160
 TEMPOS = {"slow": (0.62, 0.74), "": (0.92, 1.08), "fast": (1.25, 1.38)}
 TURN_RATES = (0.4, 1.0)  # radians a second along a curve
 BANK = {"fly": 0.55, "glide": 0.6, "swim": 0.15, "run": 0.15, "trot": 0.07}  # seconds
-RECOMBINED = 0.4  # of the takes from a clip that repeats or is long
+RECOMBINED, RECOMBINED_GAITS = 0.6, 0.2  # of the takes from a clip that repeats or is long
 SYNTHESISER = "synthesiser"
 
 
@@ -30,7 +30,8 @@ class Order:
     pace: str
     curve: int  # 1 to the left, -1 to the right
     frames: int  # if the action has no length of its own
-    plain: bool  # its bare name must describe it
+    plain: bool  # it is one of two, and its bare name must describe it
+    after: str = ""  # the action before it
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +69,17 @@ def synthesised(order: Order, species: str, skeleton: Skeleton, random: np.rando
     return Take(played(features, False, frames, max(len(clip) / frames, 1)), deed, SYNTHESISER)
 
 
-def multiplied(order: Order, source: Source, samples: list[Floats], random: np.random.Generator) -> Take:
+def multiplied(
+    order: Order, source: Source, skeleton: Skeleton, samples: list[Floats], random: np.random.Generator
+) -> Take:
     """`samples` are SinMDM's of this clip. Without any, the patch method varies it."""
     if not is_plain(source.deed) and source.deed.manner != "stay":
         order = replace(order, pace="", curve=0)
     deed, features, cyclic = replace(source.deed, pace=order.pace), source.features, source.cyclic
     tempo, methods = random.uniform(*TEMPOS[order.pace]), ["speed"]
-    varied = can_vary(source) and random.random() < RECOMBINED
+    varied = can_vary(source) and random.random() < (
+        RECOMBINED_GAITS if deed.action in TRAVELLING else RECOMBINED
+    )
     if varied and samples:
         features, cyclic = samples[random.integers(len(samples))], False
         methods.append("SinMDM")
@@ -83,13 +88,15 @@ def multiplied(order: Order, source: Source, samples: list[Floats], random: np.r
         features, tempo = swelled(features, size), tempo**0.7
 
     length = (len(features) - 1) / tempo
-    if deed.steady and (cyclic or length > order.frames):
-        start = random.uniform(0, len(features) - 1 - (0 if cyclic else order.frames * tempo))
-        features = played(features, cyclic, order.frames, tempo, start)
+    if deed.steady and (cyclic or length >= FEWEST_FRAMES):
+        frames = order.frames if cyclic else min(order.frames, int(length))
+        start = random.uniform(0, length if cyclic else length - frames) * tempo
+        features = played(features, cyclic, frames, tempo, start)
     else:
         tempo *= max(length / (MOST_FRAMES - 12), 1)
         lead = 0 if deed.manner == "running" else random.integers(1, 5)
-        frames = max(round((len(features) - 1) / tempo) + lead + random.integers(2, 8), FEWEST_FRAMES)
+        frames = round((len(features) - 1) / tempo) + lead + random.integers(2, 8)
+        frames = max(frames, FEWEST_FRAMES * 2 // 3 if order.plain else FEWEST_FRAMES)
         features = played(features, cyclic and deed.manner == "running", frames, tempo, -lead * tempo)
     if varied and not samples:
         frames = min(round(len(features) * random.uniform(0.9, 1.15)), MOST_FRAMES)
@@ -99,6 +106,10 @@ def multiplied(order: Order, source: Source, samples: list[Floats], random: np.r
     if deed.manner == "stay" and (order.pace or random.random() < 0.6):
         features = entered(features, round(random.uniform(16, 22) / tempo))[:MOST_FRAMES]
         deed = replace(deed, manner="")
+    elif deed.action == "roar" and features[0, COLUMNS["height"]] < -0.2:  # a howl from a sit
+        features = entered(features, round(14 / tempo))[:MOST_FRAMES]
+    if deed.action in ("fly", "glide", "swim") and is_plain(deed) and skeleton.legs:
+        features = streamlined(features, source.skeleton, skeleton)
     if order.curve:
         onset = eased(np.arange(len(features)) / 12 + random.uniform(-0.5, 2))
         rates = order.curve * random.uniform(*TURN_RATES) * onset

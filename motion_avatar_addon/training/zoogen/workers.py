@@ -33,7 +33,7 @@ def run_locally(
 def run_on_ray(
     work: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job], address: str
 ) -> Iterator[Result]:
-    """As `run_locally`. Results come back to this machine, so the nodes need this package but no shared disk."""
+    """As `run_locally`. Results come back here, so the nodes need this package but no shared disk."""
     try:
         import ray
     except ImportError as error:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,12 +22,13 @@ from .multiply import COLUMNS, OVERLAP, joined
 from .review import failing, fault, measured
 from .settling import settled
 from .sources import Source
-from .takes import MOST_FRAMES, SYNTHESISER, Order, Take, multiplied, synthesised
+from .takes import FEWEST_FRAMES, MOST_FRAMES, SYNTHESISER, Order, Take, multiplied, synthesised
 
 RECIPES = tomllib.loads(Path(__file__).with_name("recipes.toml").read_text(encoding="utf-8"))
 ARTISTS = 0.65  # of the takes of an action for which there is an artist's clip
+UNUSUAL = 0.15  # of those takes may be in a manner, such as hovering, that the bare action does not mean
 HELD_OUT_ARTISTS = 0.4  # of the validation and test clips of a species that has such clips
-PAIRED, CURVED = 0.2, 0.4  # of the clips that could be
+PAIRED, CURVED = 0.3, 0.4  # of the clips that could be
 PACES = {"slow": 0.22, "": 0.56, "fast": 0.22}
 ATTEMPTS = 4
 WIDEST_JOIN = 0.45  # between the hips of two actions: legs in height, or about radians
@@ -71,8 +73,8 @@ class Workshop:
         """A species and an action for each draw, spread evenly by their weights."""
         crowd, rows, weights = Counter(BODY_PLAN_OF[species] for species in self.suited), [], []
         for species in self.suited:
-            body_plan, actions, common = BODY_PLAN_OF[species], self._actions(species), RECIPES["actions"]
-            own = np.array([common.get(f"{body_plan}/{action}", common.get(action, 1)) for action in actions])
+            body_plan, actions = BODY_PLAN_OF[species], self._actions(species)
+            own = np.array([_recipe("actions", species, action) or 1 for action in actions])
             rows += [(species, action) for action in actions]
             weights += list(own / own.sum() * RECIPES["body_plans"][body_plan] / crowd[body_plan])
         places = (np.arange(self.draws) + 0.5) / self.draws * sum(weights)
@@ -118,13 +120,16 @@ class Workshop:
     ) -> tuple[ZooClip, list[Deed], Floats]:
         body = int(random.choice([place for place, (own, _) in enumerate(self.bodies) if own == species]))
         skeleton, on_land = self.bodies[body][1], BODY_PLAN_OF[species] != "fish"
-        sequels = [other for other in RECIPES["sequels"].get(action, ()) if other in self._actions(species)]
+        able = self._actions(species)
+        sequels = [other for other in _recipe("sequels", species, action) or () if other in able]
         if sequels and random.random() < PAIRED:
             actions = (action, str(random.choice(sequels)))
             orders = [Order(own, "", 0, int(random.integers(45, 70)), True) for own in actions]
+            orders[1] = replace(orders[1], after=action)
         else:
             curve = int(random.choice([-1, 1])) * (action in TRAVELLING and random.random() < CURVED)
-            orders = [Order(action, _pick(PACES, random), curve, int(random.integers(48, 101)), False)]
+            pace = "" if action in ("idle", "sleep") else _pick(PACES, random)
+            orders = [Order(action, pace, curve, int(random.integers(48, 101)), False)]
         takes = [self._take(order, species, skeleton, split, artists, random) for order in orders]
 
         features, parts = _in_turn(takes)
@@ -171,18 +176,24 @@ class Workshop:
         artists: float,
         random: np.random.Generator,
     ) -> Take:
+        unusual = not order.plain and (artists == 1 or not self.synthesiser or random.random() < UNUSUAL)
         choices = [
             source
             for source in self.suited[species]
             if source.deed.action == order.action and self.splits[source.group] == split
-            if is_plain(source.deed) or not order.plain
+            if is_plain(source.deed) or unusual or (source.deed.manner == "stay" and not order.plain)
+            if source.deed.manner != "running" or order.after in ("run", "trot") or not self.synthesiser
         ]
         if choices and (not self.synthesiser or random.random() < artists):
             source = _by_group(choices, species, random)
-            return multiplied(order, source, self.samples.get(source.name, []), random)
+            return multiplied(order, source, body, self.samples.get(source.name, []), random)
         if not self.synthesiser:
             raise RejectedError("No clip fits it.")
         return synthesised(order, species, body, random)
+
+
+def _recipe(table: str, species: str, action: str) -> Any:
+    return RECIPES[table].get(f"{BODY_PLAN_OF[species]}/{action}", RECIPES[table].get(action))
 
 
 def _pick(odds: dict[str, float], random: np.random.Generator) -> str:
@@ -190,7 +201,7 @@ def _pick(odds: dict[str, float], random: np.random.Generator) -> str:
 
 
 def _by_group(sources: Sequence[Source], species: str, random: np.random.Generator) -> Source:
-    """A pack that repeats a clip on many animals does not crowd out the others. Its own species comes first."""
+    """A pack that repeats a clip on many animals crowds out no other. The species' own weigh more."""
     crowd = Counter(source.group for source in sources)
     odds = np.array(
         [crowd[source.group] ** -0.7 * (1 + 2 * (source.species == species)) for source in sources]
@@ -208,8 +219,8 @@ def _in_turn(takes: Sequence[Take]) -> tuple[Floats, list[tuple[int, int]]]:
     if not takes[1].steady:  # or the fade would swallow its wind-up
         second = np.concatenate([second[:1].repeat(OVERLAP // 2, 0), second])
     features, meeting = joined(first, second, slack=16 * takes[1].steady)
-    if len(features) > MOST_FRAMES:
-        raise RejectedError("It is too long.")
+    if not FEWEST_FRAMES <= len(features) <= MOST_FRAMES:
+        raise RejectedError("It is too long or too short.")
     return features, [(0, meeting), (meeting, len(features))]
 
 
