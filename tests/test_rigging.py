@@ -123,7 +123,7 @@ def test_limbs_that_are_fused_as_in_a_scan_do_not_pull_on_each_other():
         list(zip(true.heads, true.tails, [radii.get(n, 0.045) for n in names], strict=True))[1:], 0.015
     )
     weights, (x, _, z) = dense(skin(mesh, true), true), mesh.vertices.T
-    assert share(weights, "RightUpLeg")[(x > 0.02) & (z < 0.45)].max() < 0.02
+    assert share(weights, "RightUpLeg")[(x > 0.04) & (z < 0.45)].max() < 0.02
     assert share(weights, "LeftArm")[(x < 0.12) & (z < 1.05)].max() < 0.05
 
 

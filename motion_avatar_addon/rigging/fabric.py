@@ -11,7 +11,6 @@ from ..core.arrays import Bools, Floats, Ints, unit
 from ..core.mesh import Mesh
 
 WELD_DISTANCE = 1e-5  # of the body's size
-PASSES = 2
 CELLS = 9_000  # that a dense surface is divided into, for about half as many nodes again
 
 
@@ -47,9 +46,16 @@ class Net:
         """[N] numbers for the connected areas of one kind."""
         return _groups(self.edges, kinds)
 
+    def attachment(self, area: Bools, to: Bools) -> Floats:
+        """[N] for each connected part of `area`, the share of its outline that lies against `to`."""
+        patch = self.patches(area)
+        outline = area[self.edges.row] & ~area[self.edges.col]
+        own, against = patch[self.edges.row[outline]], to[self.edges.col[outline]]
+        return (np.bincount(own, against, len(self)) / np.bincount(own, minlength=len(self)).clip(1))[patch]
+
     def totals(self, groups: Ints, values: Floats | Bools | float = 1.0) -> Floats:
         """The integral of `values` [N] over each group."""
-        return np.bincount(groups, self.areas * values)
+        return np.asarray(np.bincount(groups, self.areas * values), float)
 
     def means(self, groups: Ints, values: Floats | Bools) -> Floats:
         """[N] the mean of `values` over each node's group."""
@@ -100,13 +106,13 @@ def weave(mesh: Mesh) -> tuple[Net, Ints]:
     return Net(points, faces, normals, corners @ twice_area / 6 + 1e-12, border, links), node
 
 
-def coarsen(net: Net, cells: int = CELLS) -> tuple[Net, sparse.csr_matrix]:
-    """A net of a bounded size, and the matrix that takes its values smoothly to the nodes of `net`.
+def coarsen(net: Net, cells: int = CELLS) -> tuple[Net, Ints]:
+    """A net of a bounded size, and the node of it that each node of `net` is merged into.
 
     Only joined nodes merge, so lips, fingers and layers of cloth stay apart.
     """
     if len(net) <= 1.8 * cells:
-        return net, sparse.identity(len(net), np.float32, "csr")
+        return net, np.arange(len(net))
     size = np.sqrt(net.areas.sum() / cells)
     keys = _cell_keys(net.points, size)
     cell = net.patches(keys)
@@ -127,22 +133,48 @@ def coarsen(net: Net, cells: int = CELLS) -> tuple[Net, sparse.csr_matrix]:
     )
     coarse = Net(points, _proper(cell[net.faces]), mean @ net.normals, areas, mean @ net.border > 0, links)
 
-    spread = (links + sparse.identity(len(areas), format="csr"))[cell].astype(np.float32)
-    rows = np.repeat(np.arange(len(net)), np.diff(spread.indptr))
-    offsets = net.points.astype(np.float32)[rows] - points.astype(np.float32)[spread.indices]
-    spread.data = np.exp(np.einsum("ek,ek->e", offsets, offsets) * np.float32(-2.5 / size**2)) + 1e-20
-    spread.data *= np.sqrt(areas, dtype=np.float32)[spread.indices]
-    spread.data /= np.add.reduceat(spread.data, spread.indptr[:-1])[rows]
-    return coarse, spread
+    return coarse, cell
+
+
+def refine(values: Floats, coarse: Net, cell: Ints, points: Floats) -> Floats:
+    """The values [C, J] of a coarsened net at the points [N, 3] of its cells, without a trace of the cells.
+
+    Each point takes a weighted mean of the nodes around it, carried to its own place along the slope.
+    """
+    if coarse.points is points:
+        return values
+    count, start, end = len(coarse), coarse.edges.row, coarse.edges.col
+    steps = coarse.points[end] - coarse.points[start]
+    ring = sparse.csr_matrix((coarse.areas[end], np.arange(len(end)), coarse.links.indptr), (count, len(end)))
+    spreads = (ring @ (steps[:, :, None] * steps[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+    spreads += np.eye(3) * (0.01 * np.trace(spreads, axis1=1, axis2=2) + 1e-30)[:, None, None]
+    rises = values[end] - values[start]
+    along = np.einsum("eij,ej->ie", np.linalg.inv(spreads)[start], steps)
+    slopes = [(ring @ (axis[:, None] * rises)).astype(np.float32) for axis in along]
+
+    near = (coarse.links + sparse.identity(count, format="csr")).astype(np.float32)[cell]
+    rows = np.repeat(np.arange(len(points)), np.diff(near.indptr))
+    offsets = points.astype(np.float32)[rows] - coarse.points.astype(np.float32)[near.indices]
+    falloff = np.float32(-2 / np.quantile(coarse.areas, 0.8))
+    near.data = np.exp(np.einsum("ek,ek->e", offsets, offsets) * falloff) + np.float32(1e-20)
+    near.data *= coarse.areas.astype(np.float32)[near.indices] / np.float32(coarse.areas.max())
+    near.data /= np.add.reduceat(near.data, near.indptr[:-1])[rows]
+    refined = near @ values
+    for offset, slope in zip((points - near @ coarse.points).T.astype(np.float32), slopes, strict=True):
+        refined += sparse.diags(offset) @ near @ slope
+    return refined
 
 
 def conduct(links: sparse.csr_matrix, pull: Floats, sources: Floats) -> Floats:
-    """The steady state [N, J] in which each node is pulled towards its source and towards its neighbours."""
+    """The steady state [N, J] in which each node is pulled towards its source and towards its neighbours.
+
+    It is found twice over, which takes the crease out of a blend and shortens its tails.
+    """
     conductance = np.asarray(links.sum(1)).ravel()
     pull = pull + 1e-11 * conductance
     system = (sparse.diags(conductance + pull) - links).tocsc()
     factors = linalg.splu(system, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
-    for _ in range(PASSES):
+    for _ in range(2):
         sources = factors.solve(pull[:, None] * sources)
     return np.ascontiguousarray(sources, np.float32)
 

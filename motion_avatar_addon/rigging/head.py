@@ -1,4 +1,4 @@
-"""A rigid skull with all that hangs from it, and a jaw that parts from it at the mouth."""
+"""A rigid skull with all that hangs from it: ears, horns, hats and beards."""
 
 from dataclasses import replace
 
@@ -12,8 +12,6 @@ from .territory import CLEAR, Territory, bones_of
 
 FIRM = 16  # times the usual hold
 JAW_TILT = np.radians(33)  # under an upright head, the border dips this much towards the chin
-STATIONS = np.linspace(0.1, 1.15, 22)  # along the jaw, where a mouth is looked for
-SHUT_SHARE = 0.2  # of its motion that a jaw passes on to a face without a mouth
 
 
 def claim_skull(net: Net, skeleton: Skeleton, territory: Territory, pieces: Pieces) -> Territory:
@@ -37,11 +35,18 @@ def claim_skull(net: Net, skeleton: Skeleton, territory: Territory, pieces: Piec
     bulge = (remoteness[:, head] < 1.15) & (territory.distances[:, necks].min(1) > 1.4 * narrowest)
     skull = ((offsets @ normal > 0) | chin | bulge) & (nearest | (own | necks)[territory.owner]) & ~features
 
+    # A frill or an ear has most of its root on the skull, and a mane on the neck.
+    behind = territory.outstanding & ~skull & (necks | bones_of(skeleton, "Spine"))[territory.owner]
+    skull |= net.attachment(behind, skull) > 0.5
     # A head that is a solid of its own goes whole, and so does a horn or a ponytail that is fixed on it.
     lying = territory.distance < CLEAR * territory.radii[territory.owner]
     on_skull, on_body = net.means(net.pieces, skull), net.means(net.pieces, ~skull & lying)
-    skull |= np.where(pieces.bearer, pieces.solid & (on_skull > 0.75), (on_skull > 0.1) & (on_body < 0.4))
-    # A beard is a piece of its own that hangs from the lower face.
+    skull |= np.where(
+        pieces.bearer, pieces.solid & (on_skull > 0.75), (on_skull > 0.1) & (on_body < on_skull)
+    )
+    # A beard hangs in front of the neck, or is a piece of its own on the lower face.
+    before_neck = (net.points - skeleton.heads[neck]) @ ahead > CLEAR * narrowest
+    skull |= before_neck & (territory.owner == neck) & ~lying & (on_skull > 0.25)
     forward, high = (net.means(net.pieces, x) for x in (offsets @ ahead, offsets @ axis > 0.8))
     beard = (on_skull > 0.25) & (forward > 0.5) & (high < 0.05)
     owner = np.where(skull | own[territory.owner] | beard, head, territory.owner)

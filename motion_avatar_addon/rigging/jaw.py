@@ -47,8 +47,8 @@ def part_jaw(net: Net, normals: Floats, flesh: Bools, skeleton: Skeleton, weight
     # Fangs, tusks and trunks cross the plane, but are joined to the rest of their side only across it.
     patch = face.patches(np.where(lips, 2, lower))
     upper_area = face.totals(patch, ~lower)[patch]
-    from_chin = np.linalg.norm(places - (0, 0.7, 0), axis=1) + 9 * (lips | ~lower)
-    strays = np.where(lower, patch != patch[from_chin.argmin()], upper_area < 0.02 * upper_area.max())
+    chin = face.totals(patch, (lower & ~lips) * np.exp(-4 * ((places - (0, 0.6, 0)) ** 2).sum(1))).argmax()
+    strays = np.where(lower, patch != chin, upper_area < 0.02 * upper_area.max())
     reach = np.where(along > corner, 0.04, 0.12 if mouth else 0.25) * length
     pull = face.areas / reach**2 * np.where(lips | strays, 1e-4, 1)
     throat = smoothstep((-above - 0.3) / 0.5) * smoothstep((0.9 - along) / 0.3)

@@ -26,13 +26,14 @@ class Pieces:
 
     bearer: Bools  # it has a bone of its own, unlike a fitting, which is fixed on another piece
     solid: Bools  # it is closed but for a small hole
+    stands_out: Bools  # much of it hangs loose
 
 
 def sort_pieces(net: Net, skeleton: Skeleton, territory: Territory) -> Pieces:
     shape = net.pieces.max() + 1, len(territory.radii)
     claim, angles = net.pieces * shape[1] + territory.owner, net.areas / (territory.distance**2 + net.areas)
     # A shell or a wig lies on its bone without holding it, so that its near and far sides cancel out.
-    central = bones_of(skeleton, "Spine", "Neck", "Head")[territory.owner]
+    central = bones_of(skeleton, "Spine", "Neck", "Head", "Jaw")[territory.owner]
     angles = angles * np.where(central, (territory.normals * territory.bearings).sum(1), 1)
     around = np.bincount(claim, angles, shape[0] * shape[1]).reshape(shape)
     rim = np.bincount(net.pieces, np.sqrt(net.areas) * net.border)
@@ -40,30 +41,28 @@ def sort_pieces(net: Net, skeleton: Skeleton, territory: Territory) -> Pieces:
         (around > BEARING * around.max(0).clip(0)).any(1),
         rim < 0.3 * np.sqrt(net.totals(net.pieces)),
     )
-    return Pieces(bearer[net.pieces], solid[net.pieces])
+    return Pieces(bearer[net.pieces], solid[net.pieces], net.means(net.pieces, territory.loose) > 0.4)
 
 
 def tie_pieces(net: Net, skeleton: Skeleton, territory: Territory, pieces: Pieces) -> sparse.csr_matrix:
-    """[N, N] conductances between layers that touch, and between a sheet and its lining.
+    """[N, N] one-way conductances: a piece follows a larger one where they touch, and a lining its sheet.
 
     Solids with bones of their own, such as a robot's limbs, are left to move apart.
     """
     lined = territory.outside != np.arange(len(net))
     segment = pieces.solid & pieces.bearer & (net.means(net.pieces, lined) < 0.25)
-    ours, theirs, gaps = _contacts(net, ~segment)
+    ours, theirs, grip = _contacts(net, ~segment, pieces.bearer & ~pieces.stands_out)
     kept = _one_flesh(net, skeleton, territory, ours, theirs) | (pieces.solid & ~pieces.bearer)[ours]
     on_head = bones_of(skeleton, "Head")[territory.owner]  # hair and beards slide over collars
     kept &= (on_head[ours] == on_head[theirs]) | (on_head[theirs] & (pieces.solid & ~pieces.bearer)[ours])
-    conductance = np.r_[(TIE * net.areas[ours] / (gaps + TIGHTEST) ** 2)[kept], net.areas[lined] / THIN**2]
-    ours, theirs = np.r_[ours[kept], np.flatnonzero(lined)], np.r_[theirs[kept], territory.outside[lined]]
-    ends = np.r_[ours, theirs], np.r_[theirs, ours]
-    return sparse.csr_matrix((np.tile(conductance, 2), ends), net.links.shape)
+    conductance = np.r_[(TIE * net.areas[ours] * grip)[kept], net.areas[lined] / THIN**2]
+    ends = np.r_[ours[kept], np.flatnonzero(lined)], np.r_[theirs[kept], territory.outside[lined]]
+    return sparse.csr_matrix((conductance, ends), net.links.shape)
 
 
 def stiffen(net: Net, skeleton: Skeleton, territory: Territory, pieces: Pieces, weights: Floats) -> None:
     """Give a fitting the same weights all over, unless it runs along a joint as a mane or a strap does."""
-    stands_out = net.means(net.pieces, territory.loose) > 0.4
-    nodes = np.flatnonzero(~pieces.bearer | stands_out)
+    nodes = np.flatnonzero(~pieces.bearer | pieces.stands_out)
     if len(nodes) == 0:
         return
     piece = np.unique(net.pieces[nodes], return_inverse=True)[1]
@@ -79,17 +78,19 @@ def stiffen(net: Net, skeleton: Skeleton, territory: Territory, pieces: Pieces, 
     for hand in (bone for bone, name in enumerate(skeleton.names) if name.endswith("Hand")):
         grip = means[:, skeleton.below(skeleton.names[hand])].sum(1)
         held = (
-            (mean @ stands_out[nodes] > 0.5) & (grip > 0.25) & (grip + means[:, skeleton.parents[hand]] > 0.6)
+            (mean @ pieces.stands_out[nodes] > 0.5)
+            & (grip > 0.25)
+            & (grip + means[:, skeleton.parents[hand]] > 0.6)
         )
         means[held], rigid[held] = np.eye(weights.shape[1])[hand], True
     weights[nodes[rigid[piece]]] = means[piece[rigid[piece]]]
 
 
-def _contacts(net: Net, wanted: Bools) -> tuple[Ints, Ints, Floats]:
-    """Each wanted node that touches a larger piece, the node that it touches, and the gap."""
+def _contacts(net: Net, wanted: Bools, leading: Bools) -> tuple[Ints, Ints, Floats]:
+    """Each wanted node that touches a larger or a leading piece, the node that it touches, and the grip."""
     reach = TOUCHING + 0.7 * np.sqrt(net.areas)
     gap, other = np.full(len(net), np.inf), np.zeros(len(net), int)
-    rank = np.argsort(np.argsort(-net.totals(net.pieces)))[net.pieces]
+    rank = np.argsort(np.argsort(-net.totals(net.pieces, np.where(leading, 1e6, 1))))[net.pieces]
     first, limit = 1, np.sort(reach)[len(net) * 49 // 50]
     while first <= rank.max():
         stop = first + 1 + first // 2  # pieces of about one size search together
@@ -103,7 +104,7 @@ def _contacts(net: Net, wanted: Bools) -> tuple[Ints, Ints, Floats]:
             other[seekers] = np.append(hosts, 0)[found]
         first = stop
     own = np.flatnonzero(gap < reach[other])
-    return own, other[own], gap[own]
+    return own, other[own], ((1 - gap[own] / reach[other[own]]) / (gap[own] + TIGHTEST)) ** 2
 
 
 def _one_flesh(net: Net, skeleton: Skeleton, territory: Territory, ours: Ints, theirs: Ints) -> Bools:

@@ -10,7 +10,7 @@ from ..core.mesh import Mesh, Skin
 from ..core.skeleton import LEGS, Skeleton
 from ..core.stance import Stance
 from ..runtime.progress import SILENT, Progress
-from .fabric import Net, coarsen, conduct, smoothstep, weave
+from .fabric import Net, coarsen, conduct, refine, smoothstep, weave
 from .head import claim_skull
 from .jaw import part_jaw
 from .pieces import sort_pieces, stiffen, tie_pieces
@@ -29,10 +29,10 @@ def skin(mesh: Mesh, skeleton: Skeleton, progress: Progress = SILENT) -> Skin:
     frame = frame_of(skeleton)
     fine, node = weave(Mesh(frame.to_local(mesh.vertices), mesh.faces))
     progress(0.3, LABEL)
-    net, spread = coarsen(fine)
+    net, cell = coarsen(fine)
     progress(0.5, LABEL)
     weights = _weigh(net, frame.skeleton_to_local(skeleton), progress.part(0.5, 0.8))
-    bones, weights = strongest(spread @ weights)
+    bones, weights = strongest(refine(weights, net, cell, fine.points))
     return Skin(bones[node], weights[node])
 
 

@@ -17,6 +17,7 @@ THIN = 0.02  # of the body's size: two walls this close are the sides of one she
 BEHIND = 2.0  # how much further a limb seems from what lies behind its own joint
 CLEAR = 1.2  # bone radii: a sheet that stands out further is not the skin around that bone
 SPOT = 0.03  # of the rest of its bone's skin
+WIDEST = 0.3  # of a spine bone's length: the span along it
 TAPER = 1.6  # a thigh counts as at most this much thicker than its shin
 LEEWAY = 1.1  # in favour of a limb, where it meets the trunk
 ISLAND = 1.4  # times as far from the bone as the rest of its skin
@@ -42,6 +43,12 @@ class Territory:
         """[N] ears, fins, capes and props, which stand off from their bone."""
         return self.distance > SNUG * self.radii[self.owner]
 
+    @property
+    def outstanding(self) -> Bools:
+        """[N] what is loose, and the roots of fins and frills, which do not face out from their bone."""
+        faces_out = (self.normals * self.bearings).sum(1) > 0.5
+        return self.loose | ((self.distance > CLEAR * self.radii[self.owner]) & ~faces_out)
+
 
 def divide(net: Net, skeleton: Skeleton) -> Territory:
     """Give each node to the nearest bone that lies behind its surface. A first bone named Root gets none."""
@@ -65,7 +72,12 @@ def divide(net: Net, skeleton: Skeleton) -> Territory:
     flesh = (facing[best] > 0.7) & (distances[best] < 2.5 * distances[nearest])
     outside = _across(net, normals, facing[nearest] < -0.1, flesh)
     owner = best[1][outside]
-    hold = ((SPAN * remoteness[nodes, owner]) ** -2)[outside]
+    spans = SPAN * remoteness[nodes, owner]
+    # Where a trunk is thick for its bones, wide blends would need more than four of them.
+    widest = np.where(
+        bones_of(skeleton, "Spine"), np.linalg.norm(skeleton.tails - skeleton.heads, axis=1), np.inf
+    )
+    hold = (WIDEST * widest[owner]).clip(spans / 2.5, spans)[outside] ** -2
 
     distance = distances[nodes, owner]
     angles = net.areas / (
@@ -89,10 +101,7 @@ def release_garments(net: Net, skeleton: Skeleton, territory: Territory) -> Terr
     hanging = on_arm & territory.loose
     if not hanging.any():
         return territory
-    patch, start, end = net.patches(hanging), net.edges.row, net.edges.col
-    rim = hanging[start] & ~hanging[end]
-    on_body = np.bincount(patch[start[rim]], np.where(on_arm[end[rim]], -1, 2), len(net)) > 0
-    garment = hanging & on_body[patch]
+    garment = net.attachment(hanging, ~on_arm) > 1 / 3
     owner, hold = territory.owner.copy(), territory.hold.copy()
     others = np.where(in_arm, np.inf, territory.distances[garment])
     owner[garment], hold[garment] = others.argmin(1), (SPAN * others.min(1)) ** -2
@@ -104,14 +113,18 @@ def spare_trunk(skeleton: Skeleton, territory: Territory) -> Territory:
     trunk = np.flatnonzero(bones_of(skeleton, "Spine") | (np.array(skeleton.names) == "Tail1"))
     owner, radii = territory.owner.copy(), territory.radii
     for name in (*LEGS, "LeftArm", "RightArm", "LeftWing", "RightWing"):
-        chain = skeleton.chain(name)[name.endswith("Arm") :]
-        for bone, below in pairwise(chain[:3]):
+        chain = skeleton.chain(name)
+        for bone, below in pairwise(chain if name.endswith("Arm") else chain[:3]):
             nodes = np.flatnonzero(owner == bone)
             distances = territory.distances[nodes][:, trunk]
-            from_limb = territory.distances[nodes, bone] / min(radii[bone], TAPER * radii[below])
+            from_limb = territory.distances[nodes, bone] / min(
+                radii[bone], (1 if skeleton.names[bone].endswith("Shoulder") else TAPER) * radii[below]
+            )
             from_trunk = (distances / radii[trunk]).min(1)
             spared = from_limb > LEEWAY * from_trunk
-            if bone != chain[0] or name.endswith("Wing"):  # hems and feathers lie far from their bone
+            if bone not in chain[: 1 + name.endswith("Arm")] or name.endswith(
+                "Wing"
+            ):  # hems and feathers lie far from their bone
                 spared &= from_trunk < CLEAR
             owner[nodes[spared]] = trunk[distances[spared].argmin(1)]
     return replace(territory, owner=owner)
@@ -123,9 +136,7 @@ def claim_wings(net: Net, skeleton: Skeleton, territory: Territory) -> Territory
     wings = bones_of(skeleton, "Wing")
     if not wings.any():
         return territory
-    faces_out = (territory.normals * territory.bearings).sum(1) > 0.5
-    clear = territory.distance > CLEAR * territory.radii[owner]
-    sheet = wings[owner] | territory.loose | (clear & ~faces_out)
+    sheet = wings[owner] | territory.outstanding
     patch = net.patches(sheet)
     for side in SIDES:
         if chain := skeleton.chain(side + "Wing"):
