@@ -9,12 +9,13 @@ import numpy as np
 from ..core.arrays import Bools, Floats, Ints, unit
 from ..core.clip import Clip
 from ..core.rotations import rotate
+from .chains import Chain, arc_lengths
 from .puppet import HIPS, Puppet
 
 DIRECTIONS = unit(np.array([way for way in product((-1, -0.35, 0, 0.35, 1), repeat=3) if 1 in np.abs(way)]))
 BALL = unit(np.array([way for way in product((-1, 0, 1), repeat=3) if any(way)]))
 # A person's radius at each joint, in leg lengths. Their clothes must not hold them off the ground.
-PERSON = {"Hips": 0.13, "Spine2": 0.13, "Head": 0.1, "Leg": 0.06, "ForeArm": 0.045, "Hand": 0.035}
+PERSON = {"Hips": 0.13, "Spine2": 0.13, "Head": 0.1, "Leg": 0.06, "ForeArm": 0.045}
 BARE = 0.03  # of its size, the radius of an animal that has no mesh
 
 
@@ -49,7 +50,15 @@ def measure_flesh(puppet: Puppet) -> Flesh:
         ends = [
             bone for name in ("Head", "Tail") if name in puppet.chains for bone in puppet.chains[name].bones
         ]
-        kept = np.isin(owners, feet + ends) & (np.isin(owners, feet) | (points[:, 2] > 0))
+        kept = np.isin(owners, feet + ends)
+        for arm in (puppet.chains[name] for name in ("LeftArm", "RightArm") if name in puppet.chains):
+            hand, wrist = hand_of(arm), puppet.unfolding.skeleton.heads[hand_of(arm)]
+            held = np.linalg.norm(points - wrist, axis=1) > arc_lengths(arm.points)[-1] * (
+                0.45 if arm.stations[-1] == 4 else 1
+            )
+            kept |= (
+                np.isin(owners, skeleton.below(skeleton.names[hand])) & ~held
+            )  # a sword may dip into the ground
         owners, points, bones, weights = owners[kept], points[kept], bones[kept], weights[kept]
     rest, turns = puppet.unfolding.skeleton.heads, puppet.unfolding.rotations[0]
     offsets = rotate(turns[bones], points[:, None] - rest[bones])
@@ -62,6 +71,11 @@ def measure_flesh(puppet: Puppet) -> Flesh:
     )
     neutral = blend[..., :3].sum(0) + blend[..., 3].T @ skeleton.heads
     return Flesh(np.append(owners, extra_owners), neutral, blend.swapaxes(1, 2))
+
+
+def hand_of(arm: Chain) -> int:
+    """Or the forearm, if it has none."""
+    return arm.bones[int(np.abs(arm.stations[:-1] - 3).argmin())]
 
 
 def neutral_vertices(puppet: Puppet) -> Floats:
@@ -103,6 +117,7 @@ def _stand_ins(puppet: Puppet, fleshed: Ints) -> tuple[Floats, Ints]:
         radius = 0.0
         if puppet.body_plan == "biped":
             radius = PERSON.get(name.removeprefix("Left").removeprefix("Right"), 0) * puppet.leg_length
+            radius += 0.035 * puppet.leg_length * (name.endswith("Hand") and bone not in fleshed)
         if not len(puppet.vertices) and bone >= HIPS and not name.startswith(("Left", "Right")):
             radius = radius or min(BARE * puppet.size, head[2])
         found += [(point, bone) for point in head + radius * BALL if radius > 0]

@@ -1,15 +1,19 @@
 """A body on the floor at z = 0: its trunk rests on it when it lies, and its other parts bend out of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..core.arrays import UP, Bools, Floats, unit
+from ..core.arrays import FORWARD, UP, Bools, Floats, unit
 from ..core.clip import Clip
 from ..core.rotations import between, from_rotvec, rotate
+from ..core.skeleton import SIDES
+from .chains import Chain
 from .curves import envelope, ramp
-from .flesh import Flesh
+from .flesh import Flesh, hand_of
+from .legs import Leg, reach
 from .puppet import HIPS, Puppet, reposed
 
 TOLERANCE = 0.002  # of the body's size, the depth to which skin may sink
@@ -21,11 +25,16 @@ SLITHER = 0.015  # of its length: the parts of a snake that are no higher than t
 def trunk_lift(clip: Clip, puppet: Puppet, flesh: Flesh, down: Bools) -> Floats:
     """[T], how far the body has to rise to be out of the ground, or to sink to lie on it."""
     if puppet.body_plan == "biped":
-        loose = [bone for bone, name in enumerate(puppet.skeleton.names) if name.startswith("Tail")]
-        feet = [
-            bone for leg in puppet.legs for bone in puppet.skeleton.below(puppet.skeleton.names[leg.foot])
+        names = puppet.skeleton.names
+        bearing = [
+            bone for bone, name in enumerate(names) if name.endswith(("Hips", "Spine2", "Head", "Leg"))
         ]
-        body = flesh.where(~np.isin(flesh.owners, loose + feet))
+        elbows = [
+            names.index(side + "ForeArm")
+            for side in SIDES
+            if side + "Hand" in names and side + "ForeArm" in names
+        ]
+        body = flesh.of(bearing + elbows)
         return envelope((-body.lowest(clip)).clip(0), clip.fps)
     spine = list(puppet.chains["Spine"].bones)
     trunk = spine[:1] if puppet.body_plan == "serpent" else spine
@@ -42,28 +51,30 @@ def trunk_lift(clip: Clip, puppet: Puppet, flesh: Flesh, down: Bools) -> Floats:
     return lift + envelope((-gap - lift).clip(0), clip.fps)
 
 
-def lay_serpent(clip: Clip, puppet: Puppet) -> Clip:
-    """Take out the small errors of pitch that add up along a snake, and would leave it in the air."""
+def lay_serpent(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
+    """Put the belly on the ground wherever it is near it: small errors of pitch add up along a snake."""
     rotations, skeleton = clip.rotations.copy(), puppet.skeleton
+    over = clip.positions[:, HIPS:, 2] - skeleton.heads[HIPS:, 2]
+    floating = np.percentile(over, 25, axis=1).clip(0)
+    floating *= ramp(floating / puppet.size, 4 * SLITHER, 2 * SLITHER)
 
-    def settled(heights: Floats, resting: float) -> Floats:
-        over = (heights - resting).clip(0)
-        return resting + over * ramp(over / puppet.size, SLITHER, 3 * SLITHER)
+    def settled(heights: Floats, joint: Floats, within: float) -> Floats:
+        around = flesh.points[np.abs(flesh.points[:, 1] - joint[1]) < within, 2]
+        over = (heights - floating - joint[2]).clip(0)
+        belly = (joint[2] - around.min()).clip(0) if len(around) else joint[2]
+        return belly + over * ramp(over / puppet.size, SLITHER, 3 * SLITHER)
 
-    hips = clip.positions[:, HIPS].copy()
-    hips[:, 2] = settled(hips[:, 2], skeleton.heads[HIPS, 2])
+    lengths, hips = np.linalg.norm(skeleton.tails - skeleton.heads, axis=1), clip.positions[:, HIPS].copy()
+    hips[:, 2] = settled(hips[:, 2], skeleton.heads[HIPS], lengths[HIPS] / 2)
     for names in (("Spine", "Neck"), ("Tail",)):
-        bones = [bone for name in names if name in puppet.chains for bone in puppet.chains[name].bones]
-        height = (
-            hips[:, 2]
-            + rotate(rotations[:, HIPS], skeleton.heads[bones[:1]].sum(0) - skeleton.heads[HIPS])[:, 2]
-        )
-        for bone in bones:
-            span = rotate(rotations[:, bone], skeleton.tails[bone] - skeleton.heads[bone])
-            length = np.linalg.norm(span, axis=1)
-            rise = (settled(clip.positions[:, bone, 2] + span[:, 2], skeleton.tails[bone, 2]) - height).clip(
-                -length, length
+        height = hips[:, 2]
+        for bone in (bone for name in names if name in puppet.chains for bone in puppet.chains[name].bones):
+            span, length = (
+                rotate(rotations[:, bone], skeleton.tails[bone] - skeleton.heads[bone]),
+                lengths[bone],
             )
+            end = settled(clip.positions[:, bone, 2] + span[:, 2], skeleton.tails[bone], length / 2)
+            rise = (end - height).clip(-length, length)
             level = unit(span * (1, 1, 0)) * np.sqrt(length**2 - rise**2)[:, None]
             rotations[:, bone] = between(span, level + rise[:, None] * UP) @ rotations[:, bone]
             height = height + rise
@@ -102,7 +113,25 @@ def clear_parts(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
                 moved,
                 np.radians(45) if name in ("Neck", "Head") else WIDEST,
             )
+    for name in ("LeftArm", "RightArm") if puppet.body_plan == "biped" else ():
+        clip = _prop_hand(clip, puppet, flesh, chains[name]) if name in chains else clip
     return clip
+
+
+def _prop_hand(clip: Clip, puppet: Puppet, flesh: Flesh, arm: Chain) -> Clip:
+    """A hand that meets the ground bends back at the wrist, and then the elbow gives."""
+    skeleton, hand = puppet.skeleton, hand_of(arm)
+    moved = skeleton.below(skeleton.names[hand])
+    clip = swing_up(clip, puppet, flesh.of(moved), hand, moved)
+    depth = envelope((-flesh.of(moved).lowest(clip)).clip(0), clip.fps)
+    if not depth.any() or not {1, 2, 3} <= {*arm.stations[:-1]}:
+        return clip
+    upper, lower = (arm.bones[list(arm.stations).index(station)] for station in (1, 2))
+    wrist = skeleton.heads[hand]
+    clip = replace(clip, rotations=clip.rotations.copy())
+    limb = Leg("", upper, lower, hand, None, wrist, wrist, -FORWARD, True)
+    reach(clip, limb, clip.positions[:, hand] + depth[:, None] * UP)
+    return reposed(clip, clip.rotations)
 
 
 def swing_up(

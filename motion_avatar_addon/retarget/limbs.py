@@ -16,6 +16,7 @@ from .survey import Survey
 
 T = TypeVar("T")
 OFF_CENTRE, ASIDE = 0.004, 0.035  # of the rig's size
+MOST_BONES = 10  # of a leg that are looked at
 MISSING_JOINT = 0.25  # what a leg's reading pays for one, against joints that are that share of it astray
 
 
@@ -126,6 +127,8 @@ def _with_loose_feet(survey: Survey, paths: list[list[int]], middle: list[int]) 
 
 def read_leg(limb: Limb, survey: Survey, body_plan: str, name: str) -> Chain:
     """The choice of hip, knee, hock and ball that is most like the standard leg. It may lack some."""
+    if len(limb.bones) > MOST_BONES:
+        limb = Limb(limb.bones[:MOST_BONES], limb.points[[*range(MOST_BONES), -1]], limb.tags)
     last, sprawling = len(limb.bones), body_plan in ("hexapod", "octopod")
     standard = template(body_plan, name)
     bends = [0, *(np.sign(_bulge(*standard[joint - 1 : joint + 2])) * (not sprawling) for joint in (1, 2))]
@@ -146,19 +149,36 @@ def read_leg(limb: Limb, survey: Survey, body_plan: str, name: str) -> Chain:
                 )
                 for place, (joint, role) in enumerate(zip(joints, roles, strict=True)):
                     if role == 3:
-                        cost += 3 * max(0.93 - shares[1, joint], 0) + 0.1 * shares[0, joint]
+                        cost += (
+                            3 * max(0.9 - shares[1, joint], 0) + 0.3 * shares[0, joint] + 0.01 * joint - 0.2
+                        )
                     else:
                         bulge = _bulge(*points[corners[place : place + 3]]) * bends[role]
-                        cost += 4 * max(shares[1, joint] - 0.9, 0) * (body_plan != "biped")
+                        cost += 4 * max(shares[1, joint] - 0.9, 0) * (body_plan != "biped" and count < 3)
+                        cost += 0.15 * (joint - corners[place] - 1)  # spare joints are in the toes
+                        low = (
+                            role == 1 and body_plan != "biped" and shares[:, joint].mean() > wanted[1] + 0.08
+                        )
+                        cost += 0.35 * (
+                            low and bulge < 0.08 and not sprawling
+                        )  # it is a horse's knee: a wrist
+                        bulge *= not (
+                            "Front" in name and role == 2 and 1 in roles
+                        )  # a paw's wrist may lean back
                         cost += 0.6 * abs(shares[:, joint].mean() - wanted[role]) - np.clip(
                             2.5 * bulge, -0.3, 0.05
                         )
                 readings.append((cost, hip, dict(zip(corners, (0, *roles, 4), strict=True))))
     _, hip, known = min(readings, key=lambda reading: reading[0])
-    points = limb.points[hip:].copy()
-    if known.get(len(points) - 2) == 3 and not sprawling:  # an IK control may point any way, but toes do not
-        points[-1, 1] = points[-2, 1] - abs(points[-1, 1] - points[-2, 1])
-    return jointed(limb.bones[hip:], points, known)
+    points, bones = limb.points[hip:].copy(), limb.bones[hip:]
+    if balls := [
+        joint for joint, role in known.items() if role == 3
+    ]:  # the rest of the toe follows its first bone
+        points, bones = points[[*range(balls[0] + 1), -1]], bones[: balls[0] + 1]
+        known = {min(joint, len(bones)): role for joint, role in known.items()}
+        if not sprawling:  # an IK control may point any way, but toes do not
+            points[-1, 1] = points[-2, 1] - abs(points[-1, 1] - points[-2, 1])
+    return jointed(bones, points, known)
 
 
 def _hip_cost(limb: Limb, hip: int, survey: Survey, sprawling: bool) -> float:

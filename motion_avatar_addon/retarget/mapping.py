@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +16,7 @@ from ..core.mesh import Skin
 from ..core.skeleton import BODY_PLANS, CHAINS, PARENT_OF, SIDES, Skeleton, standard_skeleton
 from .chains import AXIS, Chain, RigMap, arc_lengths, flexible, jointed
 from .structure import map_structure
-from .survey import Survey, squared, survey_rig
+from .survey import Survey, squared, survey_rig, tags_of
 
 FINGERS = ("Thumb", "Index", "Middle", "Ring", "Pinky")
 PREFIX = re.compile(r"^(.*:)?(mixamorig\d*|bip\d+|def|org|j_bip|cc_base)?", re.IGNORECASE)
@@ -42,15 +43,22 @@ def map_rig(
         raise MotionAvatarError("This rig has no bones, or has some that are nowhere.")
     survey = survey_rig(skeleton, vertices, skin)
     chosen = _chosen(skeleton, overrides or {})
+    survey = _hinted(survey, chosen)
     own = {name: bone for bone, name in enumerate(skeleton.names) if name in PARENT_OF}
     plain = {  # of a control and a bone with flesh that share a name, the second
         _plain(PREFIX.sub("", skeleton.names[bone])): int(bone)
         for bone in np.lexsort([-np.arange(len(skeleton.names)), survey.live])
     }
-    humanoid = max((_named(plain, table) for table in _conventions()), key=len)
+    humanoid = max(
+        (_named(plain, table) for table in _conventions()),
+        key=lambda named: (sum("Hand" not in name for name in named), len(named)),
+    )
     if (plan := _standard_plan(skeleton, own, body_plan)) and (plan != "biped" or len(own) >= len(humanoid)):
         found = _from_names(skeleton, None, plan, own)
-    elif humanoid.keys() >= HUMANOID and (body_plan or _upright(skeleton, humanoid)) in ("biped", True):
+    elif humanoid.keys() >= HUMANOID and (body_plan or _upright(skeleton, humanoid, survey)) in (
+        "biped",
+        True,
+    ):
         found = _from_names(skeleton, survey, "biped", humanoid | _tail(survey))
     elif body_plan and chosen.get("Hips") is not None and not _has_structure(survey, body_plan):
         found = RigMap(body_plan, 0, {})
@@ -64,6 +72,17 @@ def map_rig(
 def map_bones(skeleton: Skeleton) -> dict[str, int]:
     """Standard names to bone indices."""
     return map_rig(skeleton).bones
+
+
+def _hinted(survey: Survey, chosen: dict[str, int | None]) -> Survey:
+    """A chosen bone counts as if it had the standard name, so choosing a head turns a whole rig round."""
+    tags = list(survey.tags)
+    for name, bone in chosen.items():
+        if bone is not None:
+            hint = {"hips"} if name == "Hips" else tags_of(name)
+            sole = hint & {"head", "neck"} if name in ("Head", "Neck") else set()
+            tags = [hint if other == bone else own - sole for other, own in enumerate(tags)]
+    return replace(survey, tags=tags)
 
 
 def _has_structure(survey: Survey, body_plan: str) -> bool:
@@ -128,13 +147,16 @@ def _standard_plan(skeleton: Skeleton, named: dict[str, int], hint: str | None) 
     return plans[0] if plans else None
 
 
-def _upright(skeleton: Skeleton, named: dict[str, int]) -> bool:
+def _upright(skeleton: Skeleton, named: dict[str, int], survey: Survey) -> bool:
     """3ds Max's Biped and others also name the bones of horses, birds and dinosaurs."""
-    hips, shoulders, feet = (
-        skeleton.heads[[named[side + name] for side in SIDES]].mean(0) for name in ("UpLeg", "Arm", "Foot")
+    hips, shoulders, feet, hands = (
+        skeleton.heads[[named[side + name] for side in SIDES]].mean(0)
+        for name in ("UpLeg", "Arm", "Foot", "Hand")
     )
     trunk, legs = unit(shoulders - hips), unit(hips - feet)
-    return bool(trunk[2] > 0.8 or trunk @ legs > 0.8 or legs[2] < 0.5)
+    on_two_legs = (hands - feet)[2] > 0.4 * (hips - feet)[2]
+    tailless = not any("tail" in tags for tags in survey.tags) and not len(survey.vertices)
+    return bool(trunk[2] > 0.8 or trunk @ legs > 0.95 or legs[2] < 0.5 or (tailless and on_two_legs))
 
 
 def _tail(survey: Survey) -> dict[str, int]:
@@ -213,7 +235,10 @@ def _overridden(found: RigMap, skeleton: Skeleton, survey: Survey, chosen: dict[
     }
     named |= {name: bone for name, bone in chosen.items() if bone is not None}
     chains = dict(found.chains)
+    standard = standard_skeleton(found.body_plan, optional=True)
     for name, bones in CHAINS.items():
+        if not standard.chain(name) and "Hand" not in bones[0]:
+            continue
         if chosen.keys() & {*bones} or (name in chains and {*chains[name].bones} & {*chosen.values()}):
             chains.pop(name, None)
             if chain := _chain(skeleton, survey, found.body_plan, name, named):

@@ -27,7 +27,7 @@ def plant(clip: Clip, puppet: Puppet) -> Clip:
     if puppet.legs:
         return _plant_legs(clip, puppet, flesh)
     if puppet.body_plan == "serpent":
-        clip = lay_serpent(clip, puppet)
+        clip = lay_serpent(clip, puppet, flesh)
     clip = _raised(clip, trunk_lift(clip, puppet, flesh, np.zeros((len(clip), 0), bool)))
     clip = clear_parts(clip, puppet, flesh)
     return _raised(clip, _depth(clip, puppet, flesh))
@@ -46,14 +46,16 @@ def _plant_legs(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
     balls = np.stack([ball_path(clip, leg) for leg in legs], 1)
     clearances = np.stack([sole.lowest(clip) for sole in soles], 1)
     speed = np.linalg.norm(np.gradient(clip.positions[:, HIPS, :2], axis=0), axis=1) * fps
-    down = planted(contacts, balls / size, clearances / size, speed / size, fps)
+    # A cartoon's large foot slides and dips more as it rolls than its short leg would explain.
+    stride = max(size, 3.5 * float(np.ptp(soles[0].points, axis=0).max()) * person - 0.3 * size)
+    down = planted(contacts, balls / stride, clearances / stride, speed / size, fps)
 
     # Move the whole body first, so that the legs have little left to make up.
     shift = _body_shift(balls, clearances, down, fps)
     shift[:, 2] += trunk_lift(replace(clip, positions=clip.positions + shift[:, None]), puppet, flesh, down)
     clip = replace(clip, positions=clip.positions + shift[:, None])
     balls, clearances = balls + shift[:, None], clearances + shift[:, None, 2]
-    down = break_slides(down, balls / size, fps)
+    down = break_slides(down, balls / stride, fps)
     goals = balls + np.stack(
         [_foot_shift(balls[:, f], clearances[:, f], down[:, f], size) for f in range(len(legs))], 1
     )

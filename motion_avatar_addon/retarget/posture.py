@@ -50,11 +50,12 @@ def neutral_pose(
         elif name != "Root" and not name.endswith("Wing"):
             rotations[bones] = inherited
     pose = _posed(skeleton, rotations[None])
+    offsets = rotate(pose.rotations[0, owners], vertices - skeleton.heads[owners])
+    heights = pose.positions[0, owners, 2] + offsets[:, 2]
     if any(name in chains for name in LEGS):
-        return _on_its_feet(pose, chains, body_plan, flying)
-    heights = (
-        pose.positions[0, owners] + rotate(pose.rotations[0, owners], vertices - skeleton.heads[owners])
-    )[:, 2]
+        trunk = [bone for name in ("Spine", "Neck", "Head") if name in chains for bone in chains[name].bones]
+        belly = heights[np.isin(owners, trunk)].min(initial=np.inf)
+        return _on_its_feet(pose, chains, body_plan, belly if flying else None)
     if len(heights):  # a snake's belly, and not the lowest scale of a coil that was straightened
         pose.positions[:, 1:, 2] -= np.percentile(heights, 2 * (body_plan == "serpent"))
     return pose
@@ -152,9 +153,12 @@ def _spread(body_plan: str, name: str, chain: Chain, flesh: Floats) -> Floats:
     return turns
 
 
-def _on_its_feet(pose: Clip, chains: Mapping[str, Chain], body_plan: str, flying: bool) -> Clip:
-    """The shortest leg touches the ground, and an animal's other legs bend to do so."""
-    skeleton = pose.skeleton
+def _on_its_feet(pose: Clip, chains: Mapping[str, Chain], body_plan: str, belly: float | None) -> Clip:
+    """The shortest leg touches the ground, and an animal's other legs bend to do so.
+
+    The height of the `belly` is given for a body that rests in flight, whose legs have to keep it clear.
+    """
+    skeleton, flying = pose.skeleton, belly is not None
     legs = {name: describe_leg(name, chains[name], body_plan) for name in LEGS if name in chains}
     balls = {name: ball_path(pose, leg) for name, leg in legs.items()}
     soles = {}
@@ -163,10 +167,22 @@ def _on_its_feet(pose: Clip, chains: Mapping[str, Chain], body_plan: str, flying
         pad = 0.03 * arc_lengths(chains[name].points)[-1] if flying else min(each.ball[2] for each in pair)
         soles[name] = balls[name][0, 2] - pad
     ground = max(soles.values())
+    if belly is not None:
+        hip, length = (
+            min(pose.positions[0, leg.thigh, 2] for leg in legs.values()),
+            min(arc_lengths(chains[name].points)[-1] for name in legs),
+        )
+        ground = min(ground, max(belly - 0.15 * length, hip - 0.75 * length))
     if body_plan != "biped":
         for name, leg in legs.items():
-            if ground - soles[name] > 1e-3 * chains[name].points[:, 2].max():
-                reach(pose, leg, balls[name] + (ground - soles[name]) * UP)
+            if abs(ground - soles[name]) > 1e-3 * chains[name].points[:, 2].max():
+                hip, goal = pose.positions[:, leg.thigh], balls[name] + (ground - soles[name]) * UP
+                if flying:  # it stands as wide as leaves the knee some bend
+                    room = (0.85 * arc_lengths(chains[name].points)[-1]) ** 2 - (goal - hip)[0, 2] ** 2
+                    goal[:, :2] = hip[:, :2] + unit((goal - hip)[:, :2]) * min(
+                        np.linalg.norm((goal - hip)[:, :2]), max(room, 0) ** 0.5
+                    )
+                reach(pose, leg, goal)
     pose = _posed(skeleton, pose.rotations)
     pose.positions[:, 1:, 2] -= ground
     return pose

@@ -191,6 +191,12 @@ def _followers(
     follows = np.full(len(rig.names), -1)
     for name, chain in mapped.chains.items():
         follows[list(chain.bones)] = chains[name].bones
+    for name in mapped.legs:  # the other toes move with the one in the chain
+        toe = mapped.chains[name].bones[-1]
+        if mapped.chains[name].stations[-2] == 3 and rig.parents[toe] in mapped.chains[name].bones:
+            ball, hock = mapped.chains[name].points[[-2, -3]]
+            near = np.linalg.norm(rig.heads - ball, axis=1) < 0.5 * np.linalg.norm(ball - hock)
+            follows[near & (follows < 0) & (np.array(rig.parents) == rig.parents[toe])] = follows[toe]
     holders: list[set[int]] = [set() for _ in range(len(rig.names) + 1)]
     for bone, parent in reversed(list(enumerate(rig.parents))):
         holders[parent] |= holders[bone] if follows[bone] < 0 else {puppet.parents[follows[bone]]}

@@ -274,7 +274,9 @@ def _axis_chains(
             0 < hips < count and survey.parents[axis.bones[hips]] == axis.bones[hips - 1]
         ):  # the pelvis is long
             near = arcs[hips] - arcs[hips - 1] < 0.3 * (arcs[-1] - arcs[hips])
-            hips -= near and "tail" not in survey.tags[axis.bones[hips - 1]]
+            held = _holder(survey, axis, limbs["LeftLeg"]) == hips and body_plan != "biped"
+            hips -= bool(near and not held and "tail" not in survey.tags[axis.bones[hips - 1]])
+    hips = next((place for place, bone in enumerate(axis.bones) if "hips" in survey.tags[bone]), hips)
     hips = min(hips, max(count - 2, 0))
     fore = next((name for name in ("FrontLeg", "Arm", "Wing") if "Left" + name in limbs), None)
     if fore and body_plan != "fish":
@@ -301,13 +303,28 @@ def _axis_chains(
         "Spine": (axis.bones[hips:neck], axis.points[hips : neck + 1]),
         "Neck": (axis.bones[neck:head], axis.points[neck : head + 1]),
         "Head": (axis.bones[max(head, neck) : head + 1], np.array([axis.points[head], nose])),
-        "Tail": (axis.bones[:hips][::-1], axis.points[: hips + 1][::-1]),
+        "Tail": _before_fork(survey, axis.bones[:hips][::-1], axis.points[: hips + 1][::-1]),
     }
     if jaw is not None:
         stretches["Jaw"] = ([jaw], np.array([survey.heads[jaw], survey.tips[survey.family(jaw)[-1]]]))
     return {
         name: flexible(body_plan, name, bones, points) for name, (bones, points) in stretches.items() if bones
     }
+
+
+def _before_fork(survey: Survey, bones: list[int], points: Floats) -> tuple[list[int], Floats]:
+    """A tail ends where it forks into lobes or feathers, which then move as one."""
+    for place, bone in enumerate(bones[:-1]):
+        ends = [survey.tips[survey.family(child)[-1]] for child in survey.children[bone]]
+        left = np.linalg.norm(points[-1] - points[place + 1])
+        lobes = [
+            end
+            for end in ends
+            if np.linalg.norm(end - points[-1]) < 1.6 * left and (end - points[place + 1])[1] > 0.4 * left
+        ]
+        if len(lobes) > 1:
+            return bones[: place + 1], np.vstack([points[: place + 1], np.mean(lobes, 0)])
+    return bones, points
 
 
 def _holder(survey: Survey, axis: Axis, limb: Chain) -> int | None:

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from ..core.arrays import Floats, Ints
 from ..core.clip import Clip
 from ..core.rotations import rotate
-from .controls import Controls, solve_controls
+from .controls import Controls, control_poses, solve_controls
 from .versions import new_curve, play_new_action, push_down
 
 DEFAULT_RANGE = (1, 250)
@@ -32,11 +32,8 @@ def write_action(
     if controls.direct:
         bases = _bases(armature, matrix, clip, controls.follows.values())
     else:
-        moves = np.linalg.inv(matrix) @ _moves(clip) @ matrix
-        rests = {bone: np.array(armature.data.bones[bone].matrix_local) for bone in controls.follows}
-        bases = solve_controls(
-            armature, {bone: moves[:, leader] @ rests[bone] for bone, leader in controls.follows.items()}
-        )
+        poses = control_poses(armature, matrix, _moves(clip), clip.skeleton, controls)
+        bases = solve_controls(armature, poses, controls.follows)
     needed = set(controls.wanted)
     for bone, basis in bases.items():
         if np.abs((basis - np.eye(4)) / (1, 1, 1, armature.data.bones[bone].length)).max() > STILL:

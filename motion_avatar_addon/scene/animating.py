@@ -12,6 +12,7 @@ from ..core.errors import MotionAvatarError
 from ..core.mesh import Skin
 from ..core.plan import Plan
 from ..core.skeleton import Skeleton
+from ..retarget.brought import read_source
 from ..retarget.mapping import map_rig
 from ..retarget.neutral import neutral_skeleton
 from ..retarget.puppet import Puppet, make_puppet
@@ -90,13 +91,11 @@ def retarget_file(
     clips = _chosen_clips(character.clips, name, path)
 
     def compute(progress: Progress) -> Callable[[], Outcome]:
-        progress(0, f"Reading the bones of {path.name}")
-        skeleton, vertices, skin = character.skeleton, character.mesh.vertices, character.skin
-        source, puppet = make_puppet(skeleton, vertices, skin), target.puppet()
-        moved = {}
+        puppet, moved = target.puppet(), {}
         for done, (title, clip) in enumerate(clips.items()):
             progress(done / len(clips), f"Retargeting {title}")
-            moved[title] = play(clip, source, puppet, fps, target.pose, in_place)
+            source = read_source(clip, character.mesh.vertices, character.skin)
+            moved[title] = play(*source, puppet, fps, target.pose, in_place)
 
         def write() -> Outcome:
             found = _unchanged(target)

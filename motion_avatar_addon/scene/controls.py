@@ -1,6 +1,6 @@
 """Rigs that are driven through constraints: which bones to key, and what the keys have to be."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -9,10 +9,12 @@ import numpy as np
 from bpy.types import Constraint, Object, PoseBone
 from mathutils import Matrix
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, unit
 from ..core.errors import MotionAvatarError
+from ..core.rotations import from_rotvec, inverse, rotate
 from ..core.skeleton import Skeleton
 from ..retarget.chains import RigMap
+from ..retarget.curves import ramp
 from . import rigify
 
 FOLLOWING = (
@@ -26,13 +28,17 @@ FOLLOWING = (
     "STRETCH_TO",
 )
 HARMLESS = ("LIMIT_", "COPY_SCALE", "MAINTAIN_VOLUME", "FLOOR")
-ROUNDS, SETTLED = 8, 1e-3  # a mechanism has settled when no control has to move more of its length than this
+ROUNDS, SETTLED = (
+    8,
+    0.01,
+)  # a mechanism has settled when no control moves more, in radians or tenths of the rig
 
 
 @dataclass(frozen=True)
 class Controls:
     follows: dict[str, int]  # the bones that may be keyed, and the clip's bone that each moves with
     wanted: set[str]  # those that are keyed even if they stay at rest
+    poles: dict[str, int]  # those that turn a knee, and the bone under that knee
     direct: bool  # every one follows its parent as usual, so that no pose has to be evaluated
 
 
@@ -40,7 +46,13 @@ def find_controls(armature: Object, skeleton: Skeleton, mapped: RigMap) -> Contr
     """The bones themselves, and the targets of their constraints. A rig that would hide the motion is refused."""
     if rigify.is_generated(armature):
         follows = rigify.controls(armature, skeleton, mapped)
-        return Controls(follows, {name for name in follows if not name.startswith("f_")}, False)
+        knees = {skeleton.parents[bone]: bone for chain in mapped.chains.values() for bone in chain.bones[1:]}
+        poles = {
+            name: knees[bone]
+            for name, bone in follows.items()
+            if bone in knees and rigify.turns_knee(armature, name)
+        }
+        return Controls(follows, {name for name in follows if not name.startswith("f_")}, poles, False)
     chained = {bone for chain in mapped.chains.values() for bone in chain.bones}
     follows = {name: bone for bone, name in enumerate(skeleton.names)}
     wanted = {
@@ -49,7 +61,7 @@ def find_controls(armature: Object, skeleton: Skeleton, mapped: RigMap) -> Contr
         if not name.endswith(("Thumb", "Index", "Middle", "Ring", "Pinky"))
         for bone in chain.bones
     }
-    direct = True
+    direct, poles = True, {}
     for index, name in enumerate(skeleton.names):
         bone = armature.pose.bones[name]
         active = [
@@ -69,7 +81,12 @@ def find_controls(armature: Object, skeleton: Skeleton, mapped: RigMap) -> Contr
                 if skeleton.index(target) not in chained:
                     follows[target] = leader
                     wanted.add(target)
-    return Controls(follows, wanted, direct)
+                    if (
+                        target == getattr(constraint, "pole_subtarget", None)
+                        and leader == skeleton.parents[index]
+                    ):
+                        poles[target] = index
+    return Controls(follows, wanted, poles, direct)
 
 
 def _leaders(
@@ -95,62 +112,146 @@ def _leaders(
     return dict(zip((bone for _, bone in targets), (after[0] if after else owner, top), strict=False))
 
 
-def solve_controls(armature: Object, poses: dict[str, Floats]) -> dict[str, Floats]:
-    """Each control's basis [T, 4, 4] for its pose [T, 4, 4] in the armature's space.
-
-    Controls hang from mechanisms that other controls drive, so each frame is evaluated until it settles.
-    """
-    bases = {name: np.empty_like(pose) for name, pose in poses.items()}
-    with _stand_in(armature) as (double, graph):
-        order = sorted(
-            (double.pose.bones[name] for name in poses), key=lambda bone: len(bone.parent_recursive)
+def control_poses(
+    armature: Object, matrix: Floats, moves: Floats, skeleton: Skeleton, controls: Controls
+) -> dict[str, Floats]:
+    """[T, 4, 4] in the armature's space for each control, and each of the clip's bones. `moves` are in the world."""
+    bones, poses = armature.data.bones, {}
+    for name, leader in ({name: bone for bone, name in enumerate(skeleton.names)} | controls.follows).items():
+        move = (
+            _in_plane(moves, skeleton, leader, controls.poles[name])
+            if name in controls.poles
+            else moves[:, leader]
         )
-        above = {
-            bone.name: next((up.name for up in bone.parent_recursive if up.name in poses), None)
-            for bone in order
-        }
-        for frame in range(len(next(iter(poses.values())))):
-            wanted = {name: Matrix(pose[frame]) for name, pose in poses.items()}
-            for turn in range(ROUNDS):
-                shown = double.evaluated_get(graph).pose.bones
-                steps = {name: wanted[name] @ shown[name].matrix.inverted_safe() for name in poses}
-                moved = max(
-                    _aim(bone, wanted[bone.name], shown, None if turn else steps.get(above[bone.name] or ""))
-                    for bone in order
-                )
-                if moved < SETTLED:
-                    break
+        poses[name] = np.linalg.inv(matrix) @ move @ matrix @ np.array(bones[name].matrix_local)
+    return poses
+
+
+def _in_plane(moves: Floats, skeleton: Skeleton, upper: int, lower: int) -> Floats:
+    """The upper bone's move, twisted so that the joint is a plain hinge, as an IK solver has it."""
+    along, onward = (unit(skeleton.tails[bone] - skeleton.heads[bone]) for bone in (upper, lower))
+    turn = moves[:, upper, :3, :3]
+    at_rest, posed = (
+        np.cross(along, onward),
+        np.cross(along, rotate(inverse(turn) @ moves[:, lower, :3, :3], onward)),
+    )
+    angles = np.arctan2(np.cross(at_rest, posed) @ along, posed @ at_rest)
+    angles *= (
+        ramp(np.linalg.norm(posed, axis=1), 0.02, 0.2)
+        * ramp(np.abs(angles), 2.6, 2)
+        * (np.linalg.norm(at_rest) > 1e-3)
+    )
+    twist = np.tile(np.eye(4), (len(moves), 1, 1))
+    twist[:, :3, :3] = from_rotvec(along * angles[:, None])
+    twist[:, :3, 3] = skeleton.heads[upper] - rotate(twist[:, :3, :3], skeleton.heads[upper])
+    return moves[:, upper] @ twist
+
+
+def solve_controls(armature: Object, poses: dict[str, Floats], names: Collection[str]) -> dict[str, Floats]:
+    """The basis [T, 4, 4] that gives each of these controls its pose.
+
+    Some hang from a mechanism that other controls drive, so each frame is evaluated until those have settled.
+    """
+    bases = {name: np.empty_like(poses[name]) for name in names}
+    unit_length = np.ptp([bone.head_local for bone in armature.data.bones], axis=0).max() / 10
+    with _stand_in(armature, names) as (double, graph):
+        bones = [double.pose.bones[name] for name in names]
+        hangs = [_Hang(bone, poses) for bone in bones]
+        loose = [hang for hang in hangs if hang.driven or hang.anchor != hang.parent]
+        for frame in range(len(next(iter(bases.values())))):
+            wanted = {"": Matrix()} | {name: Matrix(pose[frame]) for name, pose in poses.items()}
+            for hang in hangs:
+                hang.aim(wanted, unit_length)
+            for _ in range(ROUNDS if loose else 0):
                 graph.update()
-            for bone in order:
+                shown = double.evaluated_get(graph).pose.bones
+                if max(hang.observe(shown).aim(wanted, unit_length) for hang in loose) < SETTLED:
+                    break
+            for bone in bones:
                 bases[bone.name][frame] = bone.matrix_basis
     return bases
 
 
-def _aim(bone: PoseBone, wanted: Matrix, shown: bpy.types.bpy_prop_collection, step: Matrix | None) -> float:
-    """Give the bone the basis for this pose, where its parent is about to take `step`. Returns the change."""
-    spaces = {}
-    if bone.parent:
-        parent = shown[bone.parent.name].matrix
-        spaces = {
-            "parent_matrix": parent if step is None else step @ parent,
-            "parent_matrix_local": bone.parent.bone.matrix_local,
-        }
-    basis = bone.bone.convert_local_to_pose(wanted, bone.bone.matrix_local, invert=True, **spaces)
-    location, rotation = basis.to_translation() * (not bone.bone.use_connect), basis.to_quaternion()
-    change = (location - bone.location).length / bone.length + (
-        rotation.to_matrix() @ bone.matrix_basis.to_3x3().transposed()
-    ).to_quaternion().angle
-    bone.matrix_basis = Matrix.LocRotScale(location, rotation, None)
-    return change
+class _Hang:
+    """How a control hangs from the nearest bone above it whose pose is known, as that was last seen."""
+
+    def __init__(self, bone: PoseBone, known: Collection[str]) -> None:
+        self.bone, self.parent = bone, bone.parent.name if bone.parent else ""
+        self.anchor = next((above.name for above in bone.parent_recursive if above.name in known), "")
+        self.driven = bool(self.parent) and any(
+            constraint.type == "COPY_ROTATION"
+            and constraint.owner_space == "LOCAL"
+            and constraint.mix_mode != "REPLACE"
+            for constraint in bone.constraints
+        )
+        self.mechanism, self.added = (
+            Matrix(),
+            Matrix(),
+        )  # from the anchor to the parent; what a constraint adds
+
+    def observe(self, shown: bpy.types.bpy_prop_collection) -> "_Hang":
+        parent = _rigid(shown[self.parent].matrix)
+        self.mechanism = _rigid(shown[self.anchor].matrix).inverted() @ parent if self.anchor else parent
+        if self.driven:
+            self.added = self._convert(self.bone.matrix_basis, parent).inverted() @ _rigid(
+                shown[self.bone.name].matrix
+            )
+        return self
+
+    def aim(self, wanted: dict[str, Matrix], unit_length: float) -> float:
+        """Returns how much the basis changed."""
+        goal = wanted[self.bone.name] @ self.added.inverted()
+        basis = _rigid(self._convert(goal, wanted[self.anchor] @ self.mechanism, invert=True))
+        change = self.bone.matrix_basis.inverted_safe() @ basis
+        self.bone.matrix_basis = basis
+        return change.to_quaternion().angle + change.to_translation().length / unit_length
+
+    def _convert(self, matrix: Matrix, parent: Matrix, invert: bool = False) -> Matrix:
+        rest = self.bone.bone
+        above = (
+            {"parent_matrix": parent, "parent_matrix_local": rest.parent.matrix_local} if rest.parent else {}
+        )
+        return rest.convert_local_to_pose(matrix, rest.matrix_local, invert=invert, **above)
+
+
+def _rigid(matrix: Matrix) -> Matrix:
+    return Matrix.LocRotScale(matrix.to_translation(), matrix.to_quaternion(), None)
+
+
+def _behind(armature: Object, names: Collection[str]) -> set[str]:
+    """The bones on which the poses of these depend."""
+    found, pending = set(), list(names)
+    while pending:
+        if (bone := armature.pose.bones.get(pending.pop())) and bone.name not in found:
+            found.add(bone.name)
+            links = [
+                link
+                for constraint in bone.constraints
+                for link in getattr(constraint, "targets", [constraint])
+            ]
+            pending += [
+                getattr(link, field, "") for link in links for field in ("subtarget", "pole_subtarget")
+            ]
+            pending += [bone.parent.name] if bone.parent else []
+    return found
 
 
 @contextmanager
-def _stand_in(armature: Object) -> Iterator[tuple[Object, bpy.types.Depsgraph]]:
+def _stand_in(armature: Object, names: Collection[str]) -> Iterator[tuple[Object, bpy.types.Depsgraph]]:
     """A copy without its actions or meshes, in a scene of its own: only the bones are evaluated."""
     scene, double = bpy.data.scenes.new("Solving"), armature.copy()
     try:
+        needed = _behind(double, names)
+        idle = [bone for bone in double.pose.bones if bone.name not in needed]
+        paths = tuple(f"{bone.path_from_id()}.constraints" for bone in idle)
         if double.animation_data:
             double.animation_data.action, double.animation_data.use_nla = None, False
+            for driver in list(double.animation_data.drivers):
+                if driver.data_path.startswith(paths):
+                    double.animation_data.drivers.remove(driver)
+        for bone in idle:
+            for constraint in list(bone.constraints):
+                bone.constraints.remove(constraint)
         double.parent, double.hide_viewport = None, False
         scene.collection.objects.link(double)
         scene.view_layers[0].update()

@@ -8,7 +8,7 @@ from bpy.types import Object
 from ..core.skeleton import Skeleton
 from ..retarget.chains import RigMap
 
-ORIGINAL, DEFORM, ROOT = "ORG-", "DEF-", "root"
+ORIGINAL, DEFORM, ROOT, JAW = "ORG-", "DEF-", "root", "jaw_master"
 ROLE = re.compile(
     r"^tweak_(base_)?|_(fk|ik|ik_target|heel_ik)(?=\.|$)"
 )  # what a control adds to a bone's name
@@ -22,23 +22,35 @@ def is_generated(armature: Object) -> bool:
 
 
 def original_skeleton(rig: Skeleton) -> Skeleton:
-    """The root and the ORG bones. Rigify hangs many of those from controls, so they are joined up again."""
-    bones = [rig.index(ROOT), *(bone for bone, name in enumerate(rig.names) if name.startswith(ORIGINAL))]
+    """The root and the ORG bones, with the jaw's control for the face. Many hang from controls, so they are joined up."""
+    bones = [bone for bone, name in enumerate(rig.names) if name.startswith(ORIGINAL)]
+    if skull := landmarks(rig).get("Head") if JAW in rig.names else None:
+        face = {
+            bone for top in ("head", skull, ORIGINAL + "face") if top in rig.names for bone in rig.below(top)
+        }
+        bones = [bone for bone in bones if bone not in face or rig.names[bone] == skull] + [rig.index(JAW)]
+    bones.insert(0, rig.index(ROOT))
     heads, tails = rig.heads[bones], rig.tails[bones]
-    touching = np.linalg.norm(heads[:, None] - tails, axis=2) < 1e-4 * np.ptp(heads)
+    gaps = np.linalg.norm(heads[:, None] - tails, axis=2)
     parents = [-1] + [0] * (len(bones) - 1)
 
     def ancestors(place: int) -> list[int]:
         return [] if place < 0 else [place, *ancestors(parents[place])]
 
-    for place, bone in enumerate(bones[1:], 1):
-        above = [rig.parents[bone]]
-        while above[-1] >= 0 and above[-1] not in bones:
-            above.append(rig.parents[above[-1]])
-        direct = [bones.index(above[-1])] if above[-1] in bones[1:] else []
-        before = np.flatnonzero(touching[place]).tolist()
-        options = direct + before if len(above) == 1 else before + direct
-        parents[place] = next((other for other in options if place not in ancestors(other)), 0)
+    for place, bone in sorted(enumerate(bones), key=lambda entry: rig.parents[entry[1]] not in bones):
+        above = rig.parents[bone]
+        while above >= 0 and above not in bones:
+            above = rig.parents[above]
+        options = [bones.index(above)] if above in bones[1:] else []
+        if rig.parents[bone] not in bones[1:]:
+            reach = min([np.linalg.norm(tails[place] - heads[place]) * bool(options), *gaps[place, options]])
+            options = [
+                int(o) for o in gaps[place].argsort() if o and gaps[place, o] < reach + 1e-4 * np.ptp(heads)
+            ] + options
+        if rig.names[bone] == JAW and skull:
+            options = [bones.index(rig.index(skull))]
+        if place:
+            parents[place] = next((other for other in options if place not in ancestors(other)), 0)
     order = sorted(range(len(bones)), key=lambda place: len(ancestors(place)))
     names = tuple(rig.names[bones[place]] for place in order)
     return Skeleton(
@@ -46,14 +58,44 @@ def original_skeleton(rig: Skeleton) -> Skeleton:
     )
 
 
+def landmarks(rig: Skeleton) -> dict[str, str]:
+    """The ORG bones of the hips, the neck and the head, as the controls give them away."""
+    originals = [
+        bone for bone, name in enumerate(rig.names) if name.startswith(ORIGINAL) and name != ORIGINAL + "face"
+    ]
+    found = {}
+    for standard, control in (("Neck", "neck"), ("Head", "head")):
+        if control in rig.names:
+            gaps = np.linalg.norm(rig.heads[originals] - rig.head(control), axis=1)
+            gaps += 0.01 * np.linalg.norm(rig.tails[originals] - rig.tails[rig.index(control)], axis=1)
+            found[standard] = rig.names[originals[gaps.argmin()]]
+    spine = [
+        name
+        for control in rig.names
+        if control.startswith("spine_fk") and (name := ORIGINAL + ROLE.sub("", control)) in rig.names
+    ]
+    if spine and "Head" in found:
+        found["Hips"] = max(
+            spine, key=lambda name: float(np.linalg.norm(rig.head(name) - rig.head(found["Head"])))
+        )
+    return found
+
+
 def deformers(rig: Skeleton, original: Skeleton) -> dict[str, int]:
-    """The ORG bone that each DEF bone lies along. A limb's bones have two each."""
+    """The ORG bone that each bone's flesh goes with. A limb's have two DEF bones each, and the head has many."""
     bone_of = {name: bone for bone, name in enumerate(original.names)}
-    for name in rig.names:
-        stems = [name.replace(DEFORM, ORIGINAL), re.sub(r"\.\d{3}$", "", name).replace(DEFORM, ORIGINAL)]
-        if name.startswith(DEFORM) and (found := [stem for stem in stems if stem in original.names]):
-            bone_of[name] = original.index(found[0])
+    for name, parent in zip(rig.names, rig.parents, strict=True):
+        stems = [stem.replace(DEFORM, ORIGINAL) for stem in (name, re.sub(r"\.\d{3}$", "", name))]
+        stems += [JAW] * name.startswith((DEFORM + "jaw", DEFORM + "chin"))
+        known = (original.index(stem) for stem in stems if stem in original.names)
+        bone_of[name] = next(known, bone_of.get(rig.names[parent], 0))
     return bone_of
+
+
+def turns_knee(armature: Object, control: str) -> bool:
+    return "_ik_target" in control or (
+        "_ik" in control and control.replace("_ik", "_ik_target") in armature.data.bones
+    )
 
 
 def controls(armature: Object, original: Skeleton, mapped: RigMap) -> dict[str, int]:
@@ -79,6 +121,6 @@ def controls(armature: Object, original: Skeleton, mapped: RigMap) -> dict[str, 
     named = {ROOT: 0, "torso": spine[0], "hips": spine[0], "chest": spine[-1]}
     named |= {
         control: mapped.bones.get(name, -1)
-        for control, name in (("neck", "Neck"), ("head", "Head"), ("jaw_master", "Jaw"))
+        for control, name in (("neck", "Neck"), ("head", "Head"), (JAW, "Jaw"))
     }
     return found | {name: bone for name, bone in named.items() if name in bones and bone >= 0}

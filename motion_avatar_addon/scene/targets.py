@@ -46,13 +46,13 @@ def read_target(armature: Object, frame: int | None = None) -> Target:
     return _read(armature, frame, *bonelist.load(armature, bonelist.CHOSEN))
 
 
-def set_bone_list(armature: Object, body_plan: str | None, chosen: dict[str, str]) -> RigMap:
+def set_bone_list(armature: Object, body_plan: str | None, chosen: dict[str, str]) -> dict[str, str]:
     """Keep these choices on the armature, with how it then reads. Choices that cannot work are refused."""
     require_editable(armature)
     target = _read(armature, None, body_plan, chosen)
     bonelist.store(armature, bonelist.CHOSEN, body_plan, chosen)
     note_reading(armature, target)
-    return target.mapped
+    return bonelist.load(armature, bonelist.READING)[1]
 
 
 def note_reading(armature: Object, target: Target) -> None:
@@ -68,6 +68,7 @@ def _read(armature: Object, frame: int | None, body_plan: str | None, chosen: di
     vertices, skin = _sample_skin(
         armature, rigify.deformers(rig.skeleton, skeleton) if generated else bone_of
     )
+    chosen = rigify.landmarks(rig.skeleton) | chosen if generated else chosen
     mapped = map_rig(skeleton, vertices, skin, body_plan or armature.data.get(BODY_PLAN), chosen)
     if "Root" in mapped.chains and _welded(armature, skeleton, mapped):
         mapped = replace(
