@@ -9,6 +9,8 @@ from .head import add_head
 from .limbs import add_arms, add_legs
 from .wings import add_wings
 
+_LATE = {"cut": 1, "hang": 2, "mark": 3}  # nothing may fill the mouth once it is cut
+
 
 def shape(row: Row) -> Figure:
     figure = Figure()
@@ -25,6 +27,7 @@ def shape(row: Row) -> Figure:
     _places_for_gear(figure, row)
     grow(figure, row)
     _backbone(figure, row, trunk, neck)
+    figure.forms.sort(key=lambda form: _LATE.get(form.mode, 0))
     return figure
 
 
@@ -35,7 +38,7 @@ def _trunk(figure: Figure, row: Row) -> Floats:
     hang = girth - np.interp(forward, (0, 1), girth[[0, -1]])  # the belly takes most of any change in girth
     rise = arch * 4 * forward * (1 - forward) - row["sag"] * hang
     knots = np.c_[height * Z + np.c_[0 * forward, forward, rise] @ pitched(pitch), girth]
-    figure.add(tube(knots, wide, boxy=row["boxy"]), "body")
+    figure.add(tube(knots, wide, boxy=row["boxy"], steps=5), "body")
     middle = resample(spline(knots), 0.5)
     half_length = 0.5 + (girth[0] + girth[-1]) / 2
     figure.frames["body"] = Frame(middle[:3], pitched(pitch), middle[3], (wide, half_length / middle[3], 1))

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ...core.plan import Looks, Plan
-from ...core.vocabulary import BODY_PLAN_OF
+from ...core.vocabulary import BODY_PLAN_OF, COLOURS
 from .figure import Row
 from .palette import colour
 from .tables import LOOKS, PARTS, VARIANTS, merged, row_of
@@ -36,15 +36,20 @@ def unhonoured(plan: Plan) -> list[str]:
 
 
 def _kind(plan: Plan) -> Row:
-    """The row of the variant with the longest name in the subject, among those of the same body plan."""
+    """The variant with the longest name in the subject, or else the species. A bull elephant is no bull."""
     subject = " ".join(re.findall("[a-z]+", plan.subject.lower()))
-    named = [
-        (len(word), name)
-        for name, variant in VARIANTS.items()
-        for word in (name, *variant.get("words", ()))
-        if re.search(rf"\b{word}\b", subject) and not re.search(rf"\b{word}\b", plan.species)
-        if BODY_PLAN_OF[row_of(name)["species"]] == plan.body_plan
-    ]
+
+    def has(text: str, word: str) -> bool:
+        return f" {word} " in f" {text} "
+
+    def fits(name: str, word: str) -> bool:
+        species = row_of(name)["species"]
+        if has(subject, plan.species) and not has(word, plan.species):
+            return species == plan.species and not has(plan.species, word)
+        return BODY_PLAN_OF[species] == plan.body_plan
+
+    words = [(word, name) for name, row in VARIANTS.items() for word in (name, *row.get("words", ()))]
+    named = [(len(word), name) for word, name in words if has(subject, word) and fits(name, word)]
     return row_of(max(named)[1] if named else plan.species)
 
 
@@ -52,7 +57,7 @@ def _recoloured(row: Row, name: str) -> Row:
     """A red fox keeps its own coat, a red horse is a chestnut, and a red dragon is as red as paint."""
     if name in row["own_colours"].split():
         return row
-    coat = LOOKS["fur_colours"].get(name, name) if row["mammal"] else LOOKS["skin_colours"].get(name, name)
+    coat = LOOKS["fur_colours" if row["mammal"] else "skin_colours"].get(name, COLOURS[name])
     row = merged(row, {"colours": {"coat": coat}})
     if row["keeps_belly"]:
         return row
@@ -103,7 +108,7 @@ def _with_part(row: Row, name: str, tint: str | None) -> Row | None:
             row = merged(row, {"colours": {name: "white"}})
     kept = [entry for entry in row["parts"].split() if entry.partition("*")[0] not in wish.get("hides", ())]
     row = row | {"parts": " ".join(kept)}
-    if tint:
-        row = merged(row, {"colours": dict.fromkeys(wish.get("colours", ()), tint)})
-        row = merged(row, {"paint": dict.fromkeys(wish.get("paints", ()), tint)})
-    return row
+    if not tint:
+        return row
+    painted = {key: dict.fromkeys(wish.get(key, ()), COLOURS[tint]) for key in ("colours", "paint")}
+    return merged(row, painted)

@@ -1,18 +1,21 @@
 """The colour of any point on a figure: each form paints what is nearest to it, then marks go over the fur."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from ...core.arrays import Floats, Ints
 from ..surface import ramp
-from .field import Grid
-from .figure import Eye, Figure, Form, Row, X, Z, smooth_min
+from .field import Grid, cleared, combined
+from .figure import Eye, Figure, Form, Row, X, Z, resample
 from .palette import colour, gradient
 from .patterns import Noise, Scatter, spot_cover, trilinear
 
 # Besides red, green and blue, every point carries how far it takes marks, the stripes' wave, and spots.
 _FUR, _STRIPE, _SPOTTED = 3, 4, 5
 _FAR = 1.0
+_AROUND_MIDLINE = {"body", "back", "neck", "ruff", "hood", "tail", "hackle"}
 
 
 class _Batch:
@@ -25,6 +28,7 @@ class _Batch:
         self.waves = noise(self.points * 3.2)
         self.hairs = noise(self.points * np.array([[30], [7], [22]], np.float32))
         self.ragged = shaggy * self.hairs  # roughens the edges between colours
+        self.upness = np.zeros(0)
         self.layers = np.zeros((6, len(points)), np.float32)
 
     def within(self, bounds: Floats, margin: float) -> Ints:
@@ -56,6 +60,19 @@ class _Batch:
         self.layers[: len(values), where] = under + (values.reshape(len(values), -1) - under) * amount
 
 
+def _upness(points: Floats, midline: Floats, wide: float) -> Floats:
+    """From 1 straight above the midline, given as [N, 2] forward and up, to -1 straight under it."""
+    x, y, z = points
+    nearest, above = np.full_like(x, np.inf), np.zeros(len(x), bool)
+    for (y0, z0), (y1, z1) in pairwise(midline.tolist()):
+        dy, dz, py, pz = y1 - y0, z1 - z0, y - y0, z - z0
+        share = np.clip((py * dy + pz * dz) / (dy * dy + dz * dz + 1e-12), 0, 1)
+        square = (py - share * dy) ** 2 + (pz - share * dz) ** 2
+        np.copyto(above, pz * dy > py * dz, where=square < nearest)
+        np.minimum(nearest, square, out=nearest)
+    return np.sqrt(nearest / (nearest + (x / float(wide)) ** 2 + 1e-12)) * (2 * above - 1).astype(np.float32)
+
+
 class Coat:
     """Call it with points and normals [N, 3] in design space for sRGB colours."""
 
@@ -67,9 +84,8 @@ class Coat:
         head = figure.frames["head"]
         self._ups = dict.fromkeys(("head", "muzzle", "jaw", "cheek", "snout", "whiskers"), head.axes[2])
         self._ups |= dict.fromkeys(("thigh", "leg", "arm"), X)
-        self._ups |= dict.fromkeys(("body", "back"), figure.frames["body"].axes[2])
-        self._ups |= dict.fromkeys(("neck", "ruff", "hood"), figure.station(1.6).axes[2])
-        self._ups["tail"] = figure.station(-0.4).axes[2]
+        places = np.linspace(max(figure.midline[0, 0], -1), 2, 16)
+        self._midline = resample(figure.midline[:, 2:4], places, figure.midline[:, 0])
 
         off_head = ramp(np.linalg.norm(vertices - head.origin, axis=1) / head.size, 1.1, 2.4)
         belly = figure.frames["body"].origin[2] - figure.frames["body"].size
@@ -88,6 +104,7 @@ class Coat:
 
     def __call__(self, points: Floats, normals: Floats) -> Floats:
         batch = _Batch(points, normals, self._noise, self._row["shaggy"])
+        batch.upness = _upness(batch.points, self._midline, self._row["trunk"][2])
         distance = np.full(len(points), _FAR, np.float32)
         for form in self._figure.forms:
             self._paint_form(batch, form, distance)
@@ -106,24 +123,24 @@ class Coat:
         where, own, along = batch.measure(form, form.blend + 2 * cell + form.thickness, thin)
         if not len(where):
             return
-        before = distance[where]
-        if form.mode == "add":
-            soft = 0.3 * form.blend * (form.skin in self._fur) + 0.1 * cell
-            amount = ramp(before - own, -soft, soft)
-            distance[where] = smooth_min(before, own, form.blend)
-        elif form.mode == "cut":
-            amount = ramp(own, 0.55 * thin, 0.3 * thin)
-            distance[where] = np.maximum(before, -own)
-            along = -before / self._figure.frames["head"].size  # a cut is painted by its depth
-        elif form.mode == "wrap":
-            amount = ramp(own, 0.45 * cell, 0.25 * cell)
-            distance[where] = np.minimum(before, np.maximum(before - form.thickness, own))
-        elif form.mode == "stain":
-            amount = ramp(own, form.blend, -form.blend)
-        else:
+        if form.mode == "mark":
             amount = ramp(own + 0.008 * batch.ragged[where], form.blend, -form.blend)
             batch.lay(where, colour(self._row, form.skin), amount * batch.layers[_FUR, where])
             return
+        if stain:
+            amount = ramp(own, form.blend, -form.blend)
+        else:
+            x, y, z = batch.points.take(where, axis=1)
+            before = cleared(self._figure, form, distance[where], own, (x, y, z), cell)
+            distance[where] = combined(form, before, own, cell)
+            if form.mode == "cut":
+                amount = ramp(own, 0.55 * thin, 0.3 * thin)
+                along = -before / self._figure.frames["head"].size  # a cut is painted by its depth
+            elif form.mode == "wrap":
+                amount = ramp(own, 0.3 * cell, 0.1 * cell)
+            else:
+                soft = 0.3 * form.blend * (form.skin in self._fur) + 0.1 * cell
+                amount = ramp(before - own, -soft, soft)
         shows = amount > 0
         batch.lay(where[shows], self._skin(batch, where[shows], form, along[shows]), amount[shows])
 
@@ -135,16 +152,18 @@ class Coat:
         layers[:3] = gradient(row, region, along + 0.03 * ragged)
         layers[_FUR], layers[_STRIPE] = furry, -1
         layers[_SPOTTED] = region in row["spots"]["on"].split() if "on" in row["spots"] else furry
-        if count := row["stripes"].get(region):
+        fanned = region in ("body", "thigh") and row["stripes"].get("fan")
+        if count := row["stripes"].get("body" if fanned else region):
+            place = self._fan(batch.points.take(where, axis=1)) if fanned else along
             wobble = row["stripes"].get("wobble", 0.25) * batch.waves[where]
-            layers[_STRIPE] = np.sin(2 * np.pi * (along * count + wobble))
+            layers[_STRIPE] = np.sin(2 * np.pi * (place * count + wobble))
         if count := row["ribs"].get(region):
             layers[:3] *= 1 - 0.24 * ramp(np.cos(2 * np.pi * along * count), 0.55, 1)
-        upness = (
-            self._ups.get(region, Z).astype(np.float32) @ batch.normals.take(where, axis=1) + 0.14 * ragged
-        )
-        if share := row["over"].get(region):
-            back = ramp(upness, 0.7 - 2 * share, 1.3 - 2 * share)
+        around = batch.upness[where] + 0.07 * ragged
+        facing = self._ups.get(region, Z).astype(np.float32) @ batch.normals.take(where, axis=1)
+        upness = around if region in _AROUND_MIDLINE else facing + 0.07 * ragged
+        if share := row["over"].get("body" if region == "thigh" else region):
+            back = ramp(around if region == "thigh" else upness, 0.7 - 2 * share, 1.3 - 2 * share)
             layers[:3] += (colour(row, "back")[:, None] - layers[:3]) * back
         if share := row["under"].get(region):
             belly = ramp(upness, 2 * share - 1 + row["fade"], 2 * share - 1 - row["fade"])
@@ -155,6 +174,13 @@ class Coat:
             layers[_STRIPE] -= row["bare_belly"] * belly * (layers[_STRIPE] + 1)
             layers[_SPOTTED] *= 1 - row["bare_belly"] * belly
         return layers
+
+    def _fan(self, points: Floats) -> Floats:
+        """A place along the trunk, whose level lines stand upright on the ribs and lie flat on the haunch."""
+        body = self._figure.frames["body"]
+        _, forward, up = body.axes @ (points - body.origin[:, None])
+        behind, height = np.maximum(-0.15 - forward, 0), up + 1.25 * body.size
+        return forward + behind - 1.5 * body.size * np.arctan2(behind, height) * (behind > 0)
 
     def _paint_patterns(self, batch: _Batch) -> None:
         row, everywhere = self._row, slice(None)
@@ -170,7 +196,7 @@ class Coat:
             spots = row["spots"]
             where = np.flatnonzero(batch.layers[_SPOTTED] > 0)
             points = batch.points.take(where, axis=1)
-            wobble = self._noise(points * (1.3 / spots["size"])) * spots.get("wobble", 1)
+            wobble = self._noise(points * (spots.get("grain", 1.7) / spots["size"])) * spots.get("wobble", 1)
             cover = spot_cover(spots["kind"], self._spots(points), spots["fill"], wobble)
             batch.lay(where, colour(row, "spots"), cover * ramp(batch.layers[_SPOTTED, where], 0.2, 0.8))
 
@@ -183,7 +209,7 @@ class Coat:
         light = 1.02 - 0.3 * ramp(crowding, 0.2, 0.85) + 0.02 * batch.waves + 0.035 * batch.ragged
         if self._scales:
             cells = self._scales(batch.points)
-            relief = 0.1 * (cells.luck - 0.3) - 0.13 * ramp(cells.border, 0.11, 0.02)
+            relief = 0.09 * (cells.luck - 0.3) - 0.1 * ramp(cells.border, 0.11, 0.02)
             light += relief * np.clip(batch.layers[_SPOTTED], 0, 1) * batch.layers[_FUR]
         return light
 

@@ -11,6 +11,7 @@ from .figure import Figure, Form, smooth_min
 from .solids import Triple
 
 THIN = 0.85  # in cells: the least half thickness that a sheet or a rod keeps at any slant
+_CLEARANCE = 1.35  # in cells, between the lower jaw and what hangs past it
 _SURVEY_CELLS = 15_000
 
 
@@ -75,13 +76,25 @@ def sample(figure: Figure, grid: Grid) -> Floats:
                 slice(a.start - b.start, a.stop - b.start) for a, b in zip(window, whole, strict=True)
             )
             np.minimum(own[inner], solid.measure(grid.points(window), thin)[0], out=own[inner])
-        if form.mode == "wrap":
-            layer = -smooth_min(form.thickness - field[whole], -own, grid.cell)
-            field[whole] = np.minimum(field[whole], layer)
-        else:
-            sign = 1 if form.mode == "add" else -1
-            field[whole] = sign * smooth_min(sign * field[whole], own, form.blend)
+        before = cleared(figure, form, field[whole], own, grid.points(whole), grid.cell)
+        field[whole] = combined(form, before, own, grid.cell)
     return np.maximum(field, -grid.axes[2])  # soles are flat on the ground
+
+
+def cleared(figure: Figure, form: Form, before: Floats, own: Floats, points: Triple, cell: float) -> Floats:
+    """Distances to the earlier forms, once a hanging one has made room for itself."""
+    if form.mode != "hang":
+        return before
+    return np.maximum(before, np.minimum(_CLEARANCE * cell - own, figure.mouth.into_jaw(points)))
+
+
+def combined(form: Form, before: Floats, own: Floats, cell: float) -> Floats:
+    """Distances to the figure with the form, from those without it and those to the form alone."""
+    if form.mode == "wrap":
+        return np.minimum(before, -smooth_min(form.thickness - before, -own, cell))
+    if form.mode == "cut":
+        return -smooth_min(-before, own, form.blend)
+    return smooth_min(before, own, form.blend)
 
 
 def cell_for(figure: Figure, triangles: int) -> float:

@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, unit
-from .solids import Cone, Plate, Solid
+from .solids import Cone, Plate, Slit, Solid
 
 Row = dict[str, Any]  # a species' line of the table
-Mode = Literal["add", "cut", "wrap", "stain", "mark"]  # a stain only paints, and a mark only paints fur
+# A wrap thickens what it holds. What hangs from the upper jaw carves room for itself out of the lower one.
+# A stain only paints, and a mark only paints fur.
+Mode = Literal["add", "wrap", "cut", "hang", "stain", "mark"]
 X, Y, Z = np.eye(3)
 
 
@@ -81,8 +83,12 @@ class Figure:
 
     @property
     def bounds(self) -> Floats:
-        boxes = np.array([form.bounds for form in self.forms if form.mode == "add"])
+        boxes = np.array([form.bounds for form in self.forms if form.mode in ("add", "hang")])
         return np.array([boxes[:, 0].min(0), boxes[:, 1].max(0)])
+
+    @cached_property
+    def mouth(self) -> Slit:
+        return next(solid for form in self.forms for solid in form.solids if isinstance(solid, Slit))
 
     def station(self, place: float) -> Frame:
         """The frame on the midline at -1 (tail tip), 0 (hips), 1 (chest), 2 (skull) or anywhere between."""

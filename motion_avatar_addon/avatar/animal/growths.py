@@ -27,12 +27,11 @@ def attach(figure: Figure, part: Row, row: Row, place: Frame | None = None, scal
         piece = shared | own
         frames = [place] if place else _frames(figure, piece, row)
         for frame in frames:
-            solids = _solids(figure, piece, frame, scale)
+            solids = _solids(piece, frame, scale)
             blend = piece.get("blend", 0) * frame.size
             mode = piece.get("mode", "add")
-            figure.add(
-                solids, piece["skin"], blend, mode, piece["thickness"] * frame.size if mode == "wrap" else 0
-            )
+            thickness = piece["thickness"] * frame.size if mode == "wrap" else 0
+            figure.add(solids, piece["skin"], blend, mode, thickness)
 
 
 def _frames(figure: Figure, piece: Row, row: Row) -> list[Frame]:
@@ -54,7 +53,7 @@ def _frames(figure: Figure, piece: Row, row: Row) -> list[Frame]:
     return frames
 
 
-def _solids(figure: Figure, piece: Row, frame: Frame, scale: float) -> list[Solid]:
+def _solids(piece: Row, frame: Frame, scale: float) -> list[Solid]:
     """`scale` grows a piece about the part's `root`."""
     root = np.array(piece.get("root", (0, 0, 0)), float)
     frame = replace(frame, origin=frame.at(root * (1 - scale)), size=frame.size * scale)
@@ -63,12 +62,12 @@ def _solids(figure: Figure, piece: Row, frame: Frame, scale: float) -> list[Soli
     for *centre, wide, long, tall in piece.get("balls", ()):
         radii = np.array([wide, long, tall]) * frame.shape
         solids += frame.ball(centre, radii, boxy, piece.get("pitch", 0))
-        if "tufts" in piece:
-            solids += _tufts(frame, np.array(centre), np.array([wide, long, tall]), piece["tufts"])
+    if tufts := piece.get("tufts"):
+        solids += _tufts(frame, np.array(tufts["over"][:3]), np.array(tufts["over"][3:]), tufts)
     for knots in piece.get("tubes", ()):
         solids += frame.tube(knots, piece.get("wide", 1), piece.get("tall", 1), boxy)
     for corners in piece.get("plates", ()):
-        outline = spline(corners, 2) if piece.get("round") else corners
+        outline = spline(corners) if piece.get("round") else corners
         solids += plate(frame.at(outline), piece["thickness"] * frame.size, piece.get("curl", 0) / frame.size)
     return solids
 
@@ -79,13 +78,16 @@ def _tufts(frame: Frame, centre: Floats, radii: Floats, tufts: Row) -> list[Cone
     out = (count + 0.2) / len(count)
     ring, turn = np.sqrt(1 - out**2), count * _GOLDEN_ANGLE
     normals = np.c_[out, ring * np.cos(turn), ring * np.sin(turn)]
-    flow = np.array(tufts.get("flow", (0, 0, 0)))
+    flow = np.array(tufts.get("flow", (0, 0, 0))) @ frame.axes
     cones = []
     for normal in normals[normals @ tufts.get("side", (1, 0, 0)) >= tufts.get("from", 0)]:
-        root, radius = frame.at(centre + normal * radii * 0.88), tufts["radius"] * frame.size
+        root, radius = frame.at(centre + normal * radii * 0.9), tufts["radius"] * frame.size
         if "length" in tufts:
-            tip = root + unit(normal + flow) @ frame.axes * tufts["length"] * frame.size
-            cones += tube([(*root, radius), (*tip, 0.18 * radius)])
+            outwards, length = normal @ frame.axes, tufts["length"] * frame.size
+            middle = root + 0.45 * length * unit(outwards + 0.6 * flow)
+            tip = middle + 0.6 * length * unit(outwards + 1.5 * flow)
+            knots = np.c_[[root, middle, tip], radius * np.array([1, 0.8, 0.12])]
+            cones += tube(knots, 0.72, steps=2, side=outwards)
         else:
             cones += Frame(root, frame.axes, radius).ball((0, 0, 0), 1)
     return cones

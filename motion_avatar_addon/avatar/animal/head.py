@@ -7,6 +7,7 @@ from .figure import Eye, Figure, Frame, Row, Z, bearing, cross, pitched, resampl
 from .solids import Cone, Plate, Slit
 
 _MUZZLE_ROOT = 0.4
+_LEAST_BITE = 0.45  # from the chin to the back of the mouth
 
 
 def add_head(figure: Figure, row: Row, centre: Floats) -> None:
@@ -14,7 +15,7 @@ def add_head(figure: Figure, row: Row, centre: Floats) -> None:
     head = Frame(centre, pitched(pitch), radius)
     figure.frames["head"] = Frame(centre, head.axes, radius, (wide, 1, 1))
     blend = 0.6 * radius * row["smooth"] * min(1, abs(1 - row["neck"][3] / radius) * 3)
-    figure.add(head.ball((0, 0, 0), (wide, long, 1), row["boxy"]), "head", blend)
+    figure.add(head.ball((0, 0, 0), (wide, long, row["skull_height"]), row["boxy"]), "head", blend)
     _muzzle(figure, row, head)
     if row["eye"][0]:
         _eyes(figure, row, head)
@@ -32,29 +33,15 @@ def _muzzle(figure: Figure, row: Row, head: Frame) -> None:
     radii = tip + (base - tip) * (1 - along) ** row["muzzle_taper"]
     upper = np.c_[0 * along, forward, height, radii]
     boxy, blend = max(row["boxy"], row["muzzle_boxy"]), row["muzzle_blend"] * head.size * row["smooth"]
-    figure.add(head.tube(upper[[0, 1, 2, 3]], wide, boxy=boxy)[:], "muzzle", blend)
+    figure.add(head.tube(upper, wide, boxy=boxy), "muzzle", blend)
 
-    lips = height - lip * radii
-    start = corner * length
+    lips, chin = height - lip * radii, forward - along * tip * row["overbite"]
+    jaw_radii = radii * np.interp(along, (0, 1), (0.8 * base, tip * thickness)) / (base + (tip - base) * along)
+    start = min(corner * length, chin[-1] + jaw_radii[-1] - _LEAST_BITE)
     opening = np.tan(np.radians(gape)) * np.maximum(forward - start, 0)
-    chin = forward - along * tip * row["overbite"]
-    jaw_radii = np.interp(along, (0, 1), (0.8 * base, tip * thickness)) * (
-        radii / np.interp(along, (0, 1), (base, tip))
-    )
-    lower = np.c_[
-        0 * along, chin, lips - opening - jaw_radii * (0.35 * along - 0.25 * (1 - along)), jaw_radii
-    ]
+    lower = np.c_[0 * along, chin, lips - opening - jaw_radii * (0.6 * along - 0.25), jaw_radii]
     figure.add(head.tube(lower, wide, boxy=boxy), "jaw", 0.4 * blend)
-
-    places = np.linspace(start, length + 1.3 * tip, 12)
-    smile = row["smile"] * np.clip(1 - (places - start) / 0.45, 0, 1) ** 2
-    gap = np.tan(np.radians(gape)) * (places - start) / 2
-    line = np.c_[places, resample(spline(lips[:, None]), places, spline(forward[:, None])[:, 0])[:, 0], gap]
-    line[:, 1] += smile - gap
-    reach = max(row["head"][2], wide * base, wide * tip) * 1.15
-    figure.add(
-        [Slit(head.origin, head.axes, line * head.size, reach * head.size)], "mouth", 0.05 * head.size, "cut"
-    )
+    _mouth(figure, row, head, spline(np.c_[forward, lips]), start)
     if row["teeth"][0]:
         _teeth(figure, row, head, np.c_[forward, lips, radii * wide * (1 - lip**2) ** 0.5, opening], start)
 
@@ -65,19 +52,29 @@ def _muzzle(figure: Figure, row: Row, head: Frame) -> None:
     figure.chains["Jaw"] = head.at([hinge, lower[-1, :3] + jaw_radii[-1] * np.array([0, 0.6, -0.4])])
 
 
+def _mouth(figure: Figure, row: Row, head: Frame, lips: Floats, start: float) -> None:
+    """A slit under the line of the upper lip, given as forward and up, which opens from `start` on."""
+    length, base, tip, _, wide, _ = row["muzzle"]
+    places = np.linspace(start, length + 1.3 * tip, 12)
+    smile = row["smile"] * np.clip(1 - (places - start) / 0.45, 0, 1) ** 2
+    gap = np.tan(np.radians(row["jaw"][1])) * (places - start) / 2
+    line = np.c_[places, np.interp(places, *lips.T) + smile - gap, gap]
+    reach = 1.1 * row["mouth_width"] * max(0 if row["beak"] else row["head"][2], wide * base, wide * tip)
+    slit = Slit(head.origin, head.axes, line * head.size, reach * head.size, row["grin"] / head.size)
+    figure.add([slit], "mouth", 0.05 * head.size, "cut")
+
+
 def _teeth(figure: Figure, row: Row, head: Frame, gum: Floats, start: float) -> None:
     """Teeth hang from the upper jaw and stop short of the lower one. `gum` is forward, up, out and gap."""
     count, size = row["teeth"]
     places = np.linspace(gum[-1, 0], start + 0.4 * (gum[-1, 0] - start), count)
     spots = [(0.8 * out, forward, up, gap) for forward, up, out, gap in resample(gum, places, gum[:, 0])]
     out, forward, up, gap = spots[0]
-    spots += [
-        (out * np.cos(turn), forward + out * np.sin(turn), up, gap) for turn in (0.6, 1.25)[: count - 1]
-    ]
+    spots += [(out * np.cos(turn), forward + out * np.sin(turn), up, gap) for turn in (0.6, 1.25)]
     teeth: list[Cone] = []
     for out, forward, up, gap in spots:
         teeth += head.tube([(out, forward, up + size, size), (out, forward, up - 0.5 * gap, 0.2 * size)])
-    figure.add(teeth, "tooth")
+    figure.add(teeth, "tooth", mode="hang")
 
 
 def _eyes(figure: Figure, row: Row, head: Frame) -> None:
@@ -114,7 +111,7 @@ def _ears(figure: Figure, row: Row, head: Frame) -> None:
     half = np.c_[(oval + point * (triangle - oval)) * width, along * (length + 0.25)] * head.size
     outline = np.vstack([half, half[-2::-1] * (-1, 1)])
     axes = np.array([cross(lengthways, facing), lengthways, facing])
-    curl, thickness = row["ear_cup"] / (width * head.size), 0.085 * head.size
+    curl, thickness = row["ear_cup"] / (width * head.size), 0.1 * head.size
     origin = root - head.size * (0.25 * lengthways + 0.3 * row["ear_cup"] * width * facing)
     figure.add([Plate(origin, axes, outline, thickness, curl)], "ear", 0.14 * head.size * row["smooth"])
     lining = outline * (0.6, 0.6) + (0, 0.2 * half[-1, 1])

@@ -1,5 +1,7 @@
 """Legs and arms: joints from a posture in the table, flesh around them, and a foot or a hand."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ...core.arrays import Floats, unit
@@ -63,12 +65,12 @@ def add_arms(figure: Figure, row: Row) -> None:
 def _flesh(figure: Figure, row: Row, joints: Floats, radii: Floats, skin: str, flat: float) -> None:
     knots, boxy = np.c_[joints, radii[: len(joints)]], row["boxy"]
     if row["jointed"]:
-        for start, end in zip(knots[:-1], knots[1:], strict=True):
-            swell = np.array([start + (end - start) * share for share in (0.12, 0.4, 0.88)])
+        figure.add(tube(knots * (1, 1, 1, 0.62), steps=1), "joint")
+        for start, end in pairwise(knots):
+            swell = start + np.outer((0.12, 0.4, 0.88), end - start)
             swell[:, 3] *= (0.9, 1.12, 0.95)
-            figure.add(Frame(start[:3], np.eye(3), start[3]).ball((0, 0, 0), 0.85), "joint")
-            figure.add(tube(np.vstack([swell]), boxy=boxy, steps=1), skin)
-        figure.add(tube([knots[-1] + (knots[-2] - knots[-1]) * 0.15, knots[-1]], 0.8, 0.8), "joint")
+            figure.add(Frame(start[:3], np.eye(3), start[3]).ball((0, 0, 0), 0.88), "joint")
+            figure.add(tube(swell, boxy=boxy, steps=1), skin)
         return
     socket, knee, hock = knots[:3]
     inset = (socket + knee) / 2

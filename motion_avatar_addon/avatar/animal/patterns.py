@@ -94,6 +94,6 @@ def spot_cover(kind: str, cells: Cells, fill: float, wobble: Floats) -> Floats:
     edge = 0.06 if kind != "blotches" else 0.02
     disc = ramp(reach, 1 + edge, 1 - edge)
     if kind == "rosettes":
-        ring = ramp(np.abs(reach - 0.74) + 0.24 * np.maximum(wobble + 0.1, 0) ** 2 * 3, 0.3, 0.2)
+        ring = ramp(np.abs(reach - 0.68) + 0.42 * np.maximum(wobble, 0), 0.31, 0.21)
         return np.maximum(ring, 0.24 * disc)
     return disc

@@ -123,20 +123,30 @@ class Slit:
     axes: Floats  # rows: sideways, forwards, upwards
     line: Floats  # [N, 3]: distance forwards, height of the gap's middle, half of the gap
     half_width: float
+    smile: float  # the sheet rises by this times the square of the distance sideways
 
     @cached_property
     def bounds(self) -> Floats:
         forward, height, gap = self.line.T
-        edge = np.full_like(gap, self.half_width)
-        rims = [np.c_[side * edge, forward, height + side * gap] for side in (-1, 1)]
+        edge, lift = np.full_like(gap, self.half_width), self.smile * self.half_width**2
+        rims = [np.c_[side * edge, forward, height + side * (gap + lift)] for side in (-1, 1)]
         corners = self.origin + np.concatenate(rims) @ self.axes
         return np.array([corners.min(0), corners.max(0)])
 
     def measure(self, points: Triple, thin: float) -> tuple[Floats, Floats]:
-        u, v, w = _local(points, self.origin, self.axes)
-        forward, height, gap = self.line.T
+        u, v, above = self._place(points)
+        forward, _, gap = self.line.T
         back, front = float(forward[0]), float(forward[-1])
         past = np.maximum(np.maximum(back - v, v - front), np.abs(u) - float(self.half_width))
-        off = np.hypot(w - np.interp(v, forward, height), np.maximum(past, 0))
-        distance = off - np.maximum(np.interp(v, forward, gap), thin)
+        distance = np.hypot(above, np.maximum(past, 0)) - np.maximum(np.interp(v, forward, gap), thin)
         return distance.astype(np.float32), (v - back) / (front - back)
+
+    def into_jaw(self, points: Triple) -> Floats:
+        """Positive under the sheet and in front of its corner, where the lower jaw is."""
+        _, v, above = self._place(points)
+        return np.minimum(-above, v - float(self.line[0, 0])).astype(np.float32)
+
+    def _place(self, points: Triple) -> Triple:
+        u, v, w = _local(points, self.origin, self.axes)
+        lift = float(self.smile) * np.minimum(u * u, float(self.half_width) ** 2)
+        return u, v, w - lift - np.interp(v, self.line[:, 0], self.line[:, 1])

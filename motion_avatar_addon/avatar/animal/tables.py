@@ -26,7 +26,7 @@ def merged(row: Row, changes: Row) -> Row:
     result = row | changes
     for key, value in changes.items():
         if isinstance(row.get(key), dict):
-            result[key] = row[key] | value if value else {}
+            result[key] = {} if value is False else row[key] | value
     if changes.get("parts", "").startswith("+"):
         result["parts"] = f"{row['parts']} {changes['parts'][1:]}"
     return result

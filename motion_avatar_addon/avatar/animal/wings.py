@@ -27,7 +27,7 @@ def add_wings(figure: Figure, row: Row) -> None:
         arm = tube(knots, design.get("flat", 1), steps=1, side=frame.axes[2])
         figure.add(arm, "wing_arm", 0.06 * span * row["smooth"])
     for outline in design.get("outlines", ()):
-        corners = frame.at(spline(_flat(outline), 2))
+        corners = frame.at(spline(_flat(outline)))
         figure.add(plate(corners, design["thickness"] * span), "wing", 2 * design["thickness"] * span)
     if "fingers" in design:
         _membrane(figure, frame, bones, _flat(design["fingers"]))
