@@ -69,11 +69,6 @@ def map_rig(
     return _checked(_with_root(found, skeleton, survey) if "Root" not in chosen else found)
 
 
-def map_bones(skeleton: Skeleton) -> dict[str, int]:
-    """Standard names to bone indices."""
-    return map_rig(skeleton).bones
-
-
 def _hinted(survey: Survey, chosen: dict[str, int | None]) -> Survey:
     """A chosen bone counts as if it had the standard name, so choosing a head turns a whole rig round."""
     tags = list(survey.tags)

@@ -17,7 +17,6 @@ from .curves import steady
 from .legs import carried
 from .planting import plant
 from .puppet import HIPS, ROOT, Puppet, make_puppet
-from .puppet import rest_stance as rest_stance
 from .secondary import fold_wings, swing_tail
 
 

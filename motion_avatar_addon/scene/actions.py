@@ -10,7 +10,9 @@ from scipy.spatial.transform import Rotation
 from ..core.arrays import Floats, Ints
 from ..core.clip import Clip
 from ..core.rotations import rotate
-from .controls import Controls, control_poses, solve_controls
+from .armatures import BOUND_REST, rest_record
+from .controls import Controls, control_poses
+from .mechanism import solve_controls
 from .versions import new_curve, play_new_action, push_down
 
 DEFAULT_RANGE = (1, 250)
@@ -48,6 +50,8 @@ def write_action(
         if not track.mute:  # or bones that the new action leaves alone would go on moving
             strip.use_sync_length, strip.action_frame_end = False, min(strip.action_frame_end, start)
     action = play_new_action(armature, name)
+    if BOUND_REST in armature.data:  # Rebind has to know which joints it was made for
+        action[BOUND_REST] = rest_record(armature)
     data.action_blend_type, data.action_influence = "REPLACE", 1
     data.action_extrapolation = "HOLD_FORWARD" if any(not track.mute for track in data.nla_tracks) else "HOLD"
     frames = np.arange(start, start + len(clip))

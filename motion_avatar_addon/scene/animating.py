@@ -13,6 +13,7 @@ from ..core.mesh import Skin
 from ..core.plan import Plan
 from ..core.skeleton import Skeleton
 from ..retarget.brought import read_source
+from ..retarget.chains import RigMap
 from ..retarget.mapping import map_rig
 from ..retarget.neutral import neutral_skeleton
 from ..retarget.puppet import Puppet, make_puppet
@@ -20,11 +21,14 @@ from ..retarget.retargeter import play
 from ..runtime.progress import Progress
 from .actions import write_action
 from .characters import read_character
-from .controls import Controls, find_controls
+from .controls import find_controls
 from .objects import Handle, frame_rate, require_editable
 from .prompting import Prompting
 from .targets import Target, note_reading, read_target
 from .work import Outcome, Request, Work, safe_name
+
+
+SPECIES = "motion_avatar_species"  # a custom property of the armature: what the last prompt called it
 
 
 class Animating:
@@ -33,8 +37,8 @@ class Animating:
     def __init__(self, request: Request) -> None:
         self.request, self.fps, self.prompting = request, frame_rate(), Prompting(request)
 
-    def plan(self, progress: Progress) -> Plan:
-        return self.prompting.plan(progress)
+    def plan(self, progress: Progress, body_plan: str | None = None, species: str | None = None) -> Plan:
+        return self.prompting.plan(progress, body_plan, species)
 
     def clip(
         self,
@@ -56,12 +60,17 @@ class Animating:
         return play(motion, make_puppet(motion.skeleton), puppet, self.fps, pose, self.request.in_place)
 
     def write(
-        self, armature: Object, matrix: Floats, plan: Plan, clip: Clip, controls: Controls | None = None
+        self, armature: Object, matrix: Floats, plan: Plan, clip: Clip, mapped: RigMap | None = None
     ) -> Outcome:
-        name = safe_name(", ".join(step.text for step in plan.steps))
-        controls = controls or find_controls(armature, clip.skeleton, map_rig(clip.skeleton))
+        name, mapped = (
+            safe_name(", ".join(step.text for step in plan.steps)),
+            mapped or map_rig(clip.skeleton),
+        )
+        controls = find_controls(armature, clip.skeleton, mapped)
         action = write_action(armature, matrix, clip, controls, name, self.request.start)
         action["prompt"], action["seed"] = self.request.prompt, str(self.request.seed)
+        if plan.subject and plan.body_plan == mapped.body_plan:
+            armature.data[SPECIES] = plan.species
         return Outcome(armature, plan, action)
 
 
@@ -71,12 +80,13 @@ def animate_rig(armature: Object, request: Request | None) -> Work:
         handle = Handle.of(armature)
         return lambda progress: lambda: Outcome(handle.get())
     animating, target = Animating(request), read_target(armature, request.start)
-    controls = target.controls()
+    target.controls()  # a rig that would hide the motion is refused before the work
+    species = armature.data.get(SPECIES)
 
     def compute(progress: Progress) -> Callable[[], Outcome]:
-        plan = animating.plan(progress.part(0, 0.4))
+        plan = animating.plan(progress.part(0, 0.4), target.mapped.body_plan, species)
         clip = animating.perform(plan, target.puppet(), target.pose, progress.part(0.4, 1))
-        return lambda: animating.write(_unchanged(target), target.rig.matrix, plan, clip, controls)
+        return lambda: animating.write(_unchanged(target), target.rig.matrix, plan, clip, target.mapped)
 
     return compute
 

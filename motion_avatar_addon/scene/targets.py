@@ -37,6 +37,11 @@ class Target:
         bones, pose = [self.rig.skeleton.index(name) for name in self.skeleton.names], self.rig.pose
         return Clip(self.skeleton, pose.fps, pose.rotations[:, bones], pose.positions[:, bones])
 
+    @property
+    def bones(self) -> dict[str, str]:
+        """Standard names to the rig's."""
+        return {name: self.skeleton.names[bone] for name, bone in self.mapped.bones.items()}
+
     def controls(self) -> Controls:
         return find_controls(self.rig.handle.get(), self.skeleton, self.mapped)
 
@@ -52,12 +57,11 @@ def set_bone_list(armature: Object, body_plan: str | None, chosen: dict[str, str
     target = _read(armature, None, body_plan, chosen)
     bonelist.store(armature, bonelist.CHOSEN, body_plan, chosen)
     note_reading(armature, target)
-    return bonelist.load(armature, bonelist.READING)[1]
+    return target.bones
 
 
 def note_reading(armature: Object, target: Target) -> None:
-    bones = {name: target.skeleton.names[bone] for name, bone in target.mapped.bones.items()}
-    bonelist.store(armature, bonelist.READING, target.mapped.body_plan, bones)
+    bonelist.store(armature, bonelist.READING, target.mapped.body_plan, target.bones)
 
 
 def _read(armature: Object, frame: int | None, body_plan: str | None, chosen: dict[str, str]) -> Target:
