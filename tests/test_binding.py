@@ -197,7 +197,7 @@ def linked(folder, whole):
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (lambda _: primitive("cube"), "limbs|body|shape|convex"),
+        (lambda _: primitive("cube"), "plain solid"),
         (lambda _: primitive("plane"), "flat"),
         (lambda _: add(Mesh(np.zeros((0, 3)), np.zeros((0, 3), int))), "no faces"),
         (lambda _: add(Mesh(np.r_[BODY.vertices, [[np.nan] * 3]], BODY.faces)), "NaN"),

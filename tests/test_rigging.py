@@ -163,6 +163,13 @@ def test_a_skirt_blends_between_the_legs_and_ignores_the_feet(hem):
     assert share(weights["skirt"], "LeftFoot").max() < 0.05
 
 
+def test_hands_that_hang_beside_a_skirt_do_not_join_it():
+    parts, true = doll(68)
+    parts["skirt"] = tube((0, 0, 0.3), (0, 0, 1.05), [0.28, 0.24, 0.17], 0.8, False, 30, 60)
+    fingers = parts["Leftarm"].vertices[:, 2] < 0.85
+    assert share(weights_by_part(parts, true)["Leftarm"], "LeftHand")[fingers].min() > 0.99
+
+
 def test_an_arm_does_not_carry_off_a_cape():
     parts, true = doll(55)
     cape = tube((0, 0.02, 0.5), (0, 0.02, 1.44), [0.42, 0.33, 0.17], 0.6, False, 30, 60)

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from ..core.arrays import FORWARD, Bools, Floats, Ints, unit
 from ..core.mesh import Mesh
-from ..core.skeleton import SIDES, Skeleton, assemble_skeleton, opposite
+from ..core.skeleton import MIRROR, SIDES, Skeleton, assemble_skeleton, opposite
 from .fabric import Net, coarsen, weave
 
 HAND_CELLS = 1200
@@ -41,18 +41,36 @@ class _Digit:
 
 def add_fingers(mesh: Mesh, skeleton: Skeleton) -> Skeleton:
     """A skeleton that faces -Y with a chain in each finger of its mesh. A mitten gets at most a thumb."""
-    chains = skeleton.chain_points()
-    for side in SIDES:
-        *_, elbow, wrist, end = chains[side + "Arm"]
+    chains, hands = skeleton.chain_points(), {}
+    for side in (side for side in SIDES if len(chains.get(side + "Arm", ())) == 5):
+        elbow, wrist, end = chains[side + "Arm"][2:]
         reach = max(1.5 * np.linalg.norm(wrist - elbow), 2.7 * np.linalg.norm(end - wrist))
         axis = unit(unit(wrist - elbow) + unit(end - wrist))
         cuff = wrist - CUFF * reach * axis
-        fingers = _trace_hand(Mesh((mesh.vertices - cuff) / reach, mesh.faces), axis)
-        chains |= {side + name: cuff + reach * line for name, line in fingers.items()}
+        found = _trace_hand(Mesh((mesh.vertices - cuff) / reach, mesh.faces), axis)
+        hands[side] = {name: cuff + reach * line for name, line in found.items()}
+    if len(hands) == 2:
+        richer = max(hands, key=lambda side: len(hands[side]))
+        if hands[richer] and _fits_mirrored(mesh.vertices, np.concatenate(list(hands[richer].values()))):
+            hands[opposite(richer)] = {name: line * MIRROR for name, line in hands[richer].items()}
+        elif len(hands[richer]) == 1:  # a thumb on one mitten alone is the hilt of something
+            hands.clear()
+    for side, fingers in hands.items():
+        chains |= {side + name: line for name, line in fingers.items()}
         if knuckles := [line[0] for name, line in fingers.items() if name != "Thumb"]:
-            end[:] = cuff + reach * np.mean(knuckles, axis=0)
+            chains[side + "Arm"][-1] = np.mean(knuckles, axis=0)
     # One point makes a chain of no bones, which keeps a missing finger from being mirrored in.
     return assemble_skeleton({opposite(name): line[:1] for name, line in chains.items()} | chains)
+
+
+def _fits_mirrored(vertices: Floats, joints: Floats) -> bool:
+    """Whether the joints of one hand lie as deep in the other."""
+    centre, size = joints.mean(0), np.ptp(joints, axis=0).max()
+    depths = [
+        KDTree(vertices[((vertices - centre * side) ** 2).sum(1) < 4 * size**2]).query(joints * side)[0]
+        for side in (1, MIRROR)
+    ]
+    return bool(np.allclose(*depths, atol=0.05 * size))
 
 
 def _trace_hand(mesh: Mesh, axis: Floats) -> dict[str, Floats]:

@@ -23,21 +23,26 @@ class Mouth:
     height: Floats  # [S] halfway between its floor and its roof
 
 
-def part_jaw(net: Net, normals: Floats, flesh: Bools, skeleton: Skeleton, weights: Floats) -> None:
-    """Move the jaw's share of the head's weight to it. What is not `flesh` [N], such as a tooth or an
-    eye, goes whole to one or the other."""
+def part_jaw(net: Net, normals: Floats, bearers: Bools, skeleton: Skeleton, weights: Floats) -> None:
+    """Move the jaw's share of the head's weight to it. A tooth or an eye goes whole to one or the other."""
     head, jaw = skeleton.index("Head"), skeleton.index("Jaw")
     span = skeleton.tails[jaw] - skeleton.heads[jaw]
     length, side = float(np.linalg.norm(span)), unit(np.cross(span, UP))
     axes = np.stack([side, unit(span), np.cross(side, unit(span))], 1)
     on_head = weights[:, head] > 0.01
+    sizes = net.totals(net.pieces, on_head)
+    flesh = bearers & (sizes > 0.03 * sizes.sum())[net.pieces]
     nodes, fittings = np.flatnonzero(on_head & flesh), np.flatnonzero(on_head & ~flesh)
     if len(nodes) == 0 or length < 1e-6:
         return
     face = net.within(nodes)
     places = (face.points - skeleton.heads[jaw]) @ axes / length
     skull = face.faces[(weights[nodes, head] > 0.5)[face.faces].all(1)]
-    mouth = _find_mouth(places, normals[nodes] @ axes[:, 2], skull)
+    _, along, height = (
+        (np.array([skeleton.heads[head], skeleton.tails[head]]) - skeleton.heads[jaw]) @ axes
+    ).T / length
+    ceiling = np.maximum(np.interp(STATIONS, along, height), USUAL_HEIGHT) + 0.15  # above are horns and brows
+    mouth = _find_mouth(places, normals[nodes] @ axes[:, 2], skull, ceiling)
 
     along = places[:, 1]
     above = places[:, 2] - (np.interp(along, mouth.along, mouth.height) if mouth else USUAL_HEIGHT)
@@ -63,7 +68,7 @@ def part_jaw(net: Net, normals: Floats, flesh: Bools, skeleton: Skeleton, weight
     weights[:, head] -= weights[:, jaw]
 
 
-def _find_mouth(places: Floats, rise: Floats, faces: Ints) -> Mouth | None:
+def _find_mouth(places: Floats, rise: Floats, faces: Ints, ceiling: Floats) -> Mouth | None:
     """Upright lines through the middle of the head: a mouth is a floor with a roof over it.
 
     `rise` [N] is the upward part of each normal.
@@ -81,14 +86,18 @@ def _find_mouth(places: Floats, rise: Floats, faces: Ints) -> Mouth | None:
     heights = corners[:, 0, 2] + u * first[:, 2] + v * second[:, 2]
     upwards = turn * np.sign(turn @ rise[faces].sum(1)) > 0
     found = []
-    for station, hit, height in zip(STATIONS, (u >= 0) & (v >= 0) & (u + v <= 1), heights, strict=True):
+    for station, top, hit, height in zip(
+        STATIONS, ceiling, (u >= 0) & (v >= 0) & (u + v <= 1), heights, strict=True
+    ):
         floors, roofs = height[hit & upwards, None], height[hit & ~upwards]
         # Shut lips may overlap a little, but a floor has a chin under it and a roof a skull over it.
         inner = (roofs > floors - LIP) & (floors < floors.max(initial=-9)) & (roofs > roofs.min(initial=9))
-        misses = np.where(inner, np.abs(floors - USUAL_HEIGHT) + 0.5 * np.abs(roofs - floors), np.inf)
+        misses = np.where(
+            inner & (floors < top), np.abs(floors - USUAL_HEIGHT) + 0.5 * np.abs(roofs - floors), np.inf
+        )
         if misses.min(initial=np.inf) < FURTHEST:
             found.append((station, ((floors + roofs) / 2).flat[misses.argmin()]))
-    if len(found) < 2:
+    if len(found) < 3:
         return None
     stations, middles = np.array(found).T
     return Mouth(

@@ -13,7 +13,7 @@ from .territory import THIN, Territory, bones_of
 
 TOUCHING = 0.015  # of the body's size, and more on a coarse mesh
 TIGHTEST = 0.003  # a smaller gap ties no harder
-TIE = 10  # times the conductance that the gap would have if it were filled
+TIE = 4  # times the conductance that the gap would have if it were filled
 JOINT_REACH = 2.4  # bone radii: further from its joint, a limb that touches the trunk is not part of it
 BEARING = 0.25  # of the angle that the bone's main piece fills around it
 AGREEMENT = 0.7  # the share of their weights that the points of a rigid piece have in common
@@ -51,7 +51,8 @@ def tie_pieces(net: Net, skeleton: Skeleton, territory: Territory, pieces: Piece
     """
     lined = territory.outside != np.arange(len(net))
     segment = pieces.solid & pieces.bearer & (net.means(net.pieces, lined) < 0.25)
-    ours, theirs, grip = _contacts(net, ~segment, pieces.bearer & ~pieces.stands_out)
+    garment = net.means(net.pieces, bones_of(skeleton, "Spine", "Leg")[territory.owner]) > 0.5
+    ours, theirs, grip = _contacts(net, ~segment, pieces.bearer & (garment | ~pieces.stands_out))
     kept = _one_flesh(net, skeleton, territory, ours, theirs) | (pieces.solid & ~pieces.bearer)[ours]
     on_head = bones_of(skeleton, "Head")[territory.owner]  # hair and beards slide over collars
     kept &= (on_head[ours] == on_head[theirs]) | (on_head[theirs] & (pieces.solid & ~pieces.bearer)[ours])

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Bools, Floats, Ints
+from ..core.arrays import Bools, Floats, Ints, unit
 from ..core.skeleton import SIDES, Skeleton, opposite
 from .fabric import Net, smoothstep
-from .territory import Territory
+from .territory import Territory, bones_of
 
 # Shares of the hip joint's height.
 CROTCH_DROP = 0.08
@@ -33,6 +33,8 @@ def find_skirt(net: Net, territory: Territory, skeleton: Skeleton) -> Skirt | No
         side + bone for side in SIDES for bone in ("UpLeg", "Leg", "Foot")
     } <= set(skeleton.names):
         return None
+    if unit(skeleton.head("Head") - skeleton.head("Hips"))[2] < 0.85:  # between a bird's legs is its belly
+        return None
     x, y, z = net.points.T
     left, right = (_leg_axis(skeleton, side, z) for side in SIDES)
     middle = (left + right) / 2
@@ -53,7 +55,8 @@ def find_skirt(net: Net, territory: Territory, skeleton: Skeleton) -> Skirt | No
 
     # Other layers, such as the open front of a coat, must move as the skirt beneath them does.
     above_hem = smoothstep((drop[bridge].max() - drop) / 0.05 + 2) * (z < hip_height + 0.1)
-    slack = np.maximum(distance - LEG_ROOM, 0) * above_hem
+    worn = bones_of(skeleton, "Spine", "Leg")[territory.owner]  # and not a hand, a sword or a tail
+    slack = np.maximum(distance - LEG_ROOM, 0) * above_hem * worn
     band = net.around(bridge, hip_height * np.clip(2 * (drop[bridge] - CROTCH_DROP), 0, BAND))
     # Giving up this much, cloth just meets a thigh that is raised level, and does not stand up above it.
     lag = slack / (drop + distance + 1e-9)
@@ -64,7 +67,7 @@ def find_skirt(net: Net, territory: Territory, skeleton: Skeleton) -> Skirt | No
         lag *= smoothstep((0.9 * knee_drop - drop) / (0.6 * knee_drop))
     low = bridge[drop[bridge] > 0.7]
     hem = net.around(low, np.full(len(low), 0.8 * hip_height)) & (drop > 0.7)
-    cloth = np.maximum(band | hem, smoothstep(slack / 0.04))
+    cloth = np.maximum(band | hem, smoothstep(slack / 0.04)) * worn
     legs = np.array(skeleton.chain("LeftLeg") + skeleton.chain("RightLeg"))
     nearest = np.where((cloth > 0.5) & (drop > CROTCH_DROP), legs[territory.distances[:, legs].argmin(1)], -1)
     return Skirt(cloth, nearest, hem, lag, leftness, long)

@@ -18,6 +18,7 @@ BEHIND = 2.0  # how much further a limb seems from what lies behind its own join
 CLEAR = 1.2  # bone radii: a sheet that stands out further is not the skin around that bone
 SPOT = 0.03  # of the rest of its bone's skin
 WIDEST = 0.3  # of a spine bone's length: the span along it
+ACROSS = 0.3  # of the body's size: no flesh is thicker than this
 TAPER = 1.6  # a thigh counts as at most this much thicker than its shin
 LEEWAY = 1.1  # in favour of a limb, where it meets the trunk
 ISLAND = 1.4  # times as far from the bone as the rest of its skin
@@ -73,6 +74,8 @@ def divide(net: Net, skeleton: Skeleton) -> Territory:
     outside = _across(net, normals, facing[nearest] < -0.1, flesh)
     owner = best[1][outside]
     spans = SPAN * remoteness[nodes, owner]
+    # The hollow of a prop faces away from the hand that holds it, but is not therefore the far foot's.
+    owner = np.where(distances[nodes, owner] > np.maximum(2 * distances[nearest], ACROSS), nearest[1], owner)
     # Where a trunk is thick for its bones, wide blends would need more than four of them.
     widest = np.where(
         bones_of(skeleton, "Spine"), np.linalg.norm(skeleton.tails - skeleton.heads, axis=1), np.inf

@@ -10,7 +10,6 @@ from bpy.types import Object
 from ..core.arrays import Ints
 from ..core.errors import MotionAvatarError
 from ..core.mesh import Mesh, Skin
-from ..core.skeleton import BODY_PLANS
 from ..rigging.autorig import Rigged, rig
 from ..runtime.progress import Progress
 from .animating import Animating, animate_rig
@@ -28,10 +27,6 @@ def rig_and_animate(
     heading: float | None = None,
 ) -> Work:
     """Rig the meshes unless they have a rig, and animate them if there is a request."""
-    if body_plan not in (None, *BODY_PLANS):
-        raise MotionAvatarError(f"There is no body plan {body_plan}: choose from {', '.join(BODY_PLANS)}.")
-    if heading is not None and not np.isfinite(heading):
-        raise MotionAvatarError("The facing must be a finite angle.")
     armature, meshes = find_character(objects)
     return animate_rig(armature, request) if armature else rig_meshes(meshes, request, body_plan, heading)
 
