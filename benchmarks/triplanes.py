@@ -45,6 +45,30 @@ def coloured_points(mesh, count, rng):
     return (mesh.vertices[mesh.faces[faces]] * weights).sum(1), mesh.texture[::-1][row, column] / 255
 
 
+def studio(mesh, rotation, size=640):
+    """RGBA: a textured mesh, lit by its depth, over a pale wall on which it casts a shadow."""
+    points, colours = coloured_points(mesh, 1_200_000, np.random.default_rng(0))
+    points = points @ rotation.T * [1, 1, -1]
+    points = (
+        (points - (points.min(0) + points.max(0)) / 2) * 0.85 * size / np.ptp(points[:, ::2], axis=0).max()
+    )
+    order = np.argsort(-points[:, 1])
+    column, row = (points[order, ::2] + size / 2).astype(int).T
+    picture, depth = np.zeros((size, size, 4)), np.zeros((size, size))
+    picture[row, column, :3], picture[row, column, 3], depth[row, column] = (
+        colours[order],
+        1,
+        points[order, 1],
+    )
+    down, right = np.gradient(ndimage.gaussian_filter(depth, 1))
+    light = 0.55 + 0.5 * np.clip((0.8 - 0.5 * down - 0.3 * right) / np.sqrt(1 + down**2 + right**2), 0, 1)
+    shadow = np.zeros((size, size))
+    shadow[row.max() - (row.max() - row) // 6, column] = 0.5
+    wall = np.linspace(0.78, 0.88, size)[:, None] * (1 - ndimage.gaussian_filter(shadow, 6))
+    picture[..., :3] = np.where(picture[..., 3:], picture[..., :3] * light[..., None], wall[..., None])
+    return (255 * picture.clip(0, 1)).astype(np.uint8)
+
+
 def fit_triplane(mesh, rotation, steps=1500):
     """What TripoSR would ideally give for a textured mesh seen through `rotation`.
 

@@ -3,13 +3,16 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from .avatar.animal.builder import animal_skeleton, build_animal
 from .avatar.picture import checks, models
 from .core.errors import CancelledError, MotionAvatarError
-from .core.plan import Step
+from .core.plan import Plan, Step
 from .planner.reader import read_prompt
+from .rigging.fit import fit_skeleton
 from .runtime.memory import free_models
 from .runtime.progress import SILENT, Progress
 from .runtime.store import catalog
@@ -52,15 +55,24 @@ def _text_encoder(progress: Progress) -> str:
     return "put strolling nearer to walking than sleeping is"
 
 
-def _motion(progress: Progress) -> str:
+def _rigger(progress: Progress) -> str:
+    fit = fit_skeleton(build_animal(Plan("horse"), 0, 4000, 256), progress=progress)
+    if fit.body_plan != "quadruped" or np.cos(fit.stance.heading) < 0.9:
+        raise MotionAvatarError("It did not recognise the built-in horse: install the add-on again.")
+    return "found a horse's four legs and its head"
+
+
+def _motion(species: str, progress: Progress) -> str:
+    from .motion.animal.performer import animal
     from .motion.generator import generate_motion
 
-    clip = generate_motion([Step("walk", "walks forward")], 3, 0, progress)
+    performer = None if species == "human" else animal(species, animal_skeleton(species))
+    clip = generate_motion([Step("walk", "walks forward")], 3, 0, progress, performer)
     hips = clip.positions[:, clip.skeleton.names.index("Hips")]
     metres = float(np.linalg.norm(hips[-1] - hips[0]))
-    if not 1 < metres < 8:
+    if not 1 < metres < 10:
         raise MotionAvatarError("Asked for a walk, it did not give one: install the add-on again.")
-    return f"walked {metres:.1f} m in 3 s"
+    return f"walked a {species} {metres:.1f} m in 3 s"
 
 
 PICTURE_CHECKS = (
@@ -71,7 +83,9 @@ PICTURE_CHECKS = (
 CHECKS = (
     Check("Planner", ("planner",), _planner),
     Check("Text encoder", ("text-encoder",), _text_encoder),
-    Check("Human motion", ("text-encoder",), _motion),
+    Check("Rigger", (), _rigger),
+    Check("Human motion", ("text-encoder",), partial(_motion, "human")),
+    Check("Animal motion", ("text-encoder",), partial(_motion, "horse")),
     *PICTURE_CHECKS,
 )
 

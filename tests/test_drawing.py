@@ -2,6 +2,7 @@
 
 import shutil
 
+import accelerate
 import numpy as np
 import pytest
 import torch
@@ -49,10 +50,17 @@ def test_a_picture_follows_its_prompt_and_seed_in_four_unguided_steps():
     assert not np.array_equal(fox, generator.drawn("an owl", SIZE, 1, SILENT))
 
 
-def test_a_small_card_draws_the_same_picture_layer_by_layer(monkeypatch):
+def test_either_way_of_offloading_draws_the_same_picture(monkeypatch):
     whole = generator.drawn("a fox", SIZE, 1, SILENT)
-    monkeypatch.setattr(drawing, "free_gigabytes", lambda: 4.5)
-    assert np.array_equal(whole, generator.drawn("a fox", SIZE, 1, SILENT))
+    # The CPU plays the card. diffusers calls it cpu:0, which torch takes for another device.
+    monkeypatch.setattr(
+        accelerate.utils.modeling, "normalize_device", lambda name: str(name).removesuffix(":0")
+    )
+    for gigabytes in (8, 4.5):
+        memory.free_models()
+        monkeypatch.setattr(drawing, "free_gigabytes", lambda free=gigabytes: free)
+        assert np.array_equal(whole, generator.drawn("a fox", SIZE, 1, SILENT))
+        assert hasattr(held().unet, "_hf_hook")
     assert held().unet.conv_in.weight.is_meta  # it is fetched only while it runs
     assert generator.drawn("a fox", [576, 64], 1, SILENT).shape == (64, 576, 3)  # in tiles
 

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
-from benchmarks.triplanes import camera
-from motion_avatar_addon.avatar.animal.builder import random_body
+from benchmarks.triplanes import camera, studio
+from motion_avatar_addon.avatar.animal.builder import build_animal, random_body
 from motion_avatar_addon.avatar.picture import generator
 from motion_avatar_addon.avatar.picture.checks import check_background_remover, red_ball
 from motion_avatar_addon.avatar.picture.pictures import faults, framed, read_picture
@@ -120,14 +119,9 @@ def test_the_real_remover_keeps_thin_legs_and_leaves_the_shadow():
     except ModelMissingError:
         pytest.skip("the background remover cannot be downloaded here")
     assert "ball" in check_background_remover(SILENT)
-    picture = red_ball(400)[50:]
-    for column in (140, 250):
-        picture[240:335, column : column + 9] = (90, 30, 25, 255)
-    shadow = np.zeros(picture.shape[:2])
-    shadow[320:340, 90:330] = 0.5
-    picture[..., :3] = picture[..., :3] * (1 - gaussian_filter(shadow, 5) * (picture[..., 3] == 0))[..., None]
+    picture = studio(build_animal(Plan("deer"), 0, 4000, 256), camera(70, 10), 400)
     found, wanted = generator.cut_out(picture[..., :3].copy(), SILENT)[..., 3] > 127, picture[..., 3] > 127
-    assert (found & wanted)[290:].sum() / (found | wanted)[290:].sum() > 0.7
+    assert (found & wanted)[270:].sum() / (found | wanted)[270:].sum() > 0.85
 
 
 @pytest.mark.parametrize(

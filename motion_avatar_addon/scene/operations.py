@@ -54,7 +54,7 @@ def create(request: Request) -> Work:
         rigged = rig(avatar.mesh, progress.part(0.55, 0.7), plan.body_plan, 0.0)
         origin = cursor - rigged.stance.position
         rigged, vertices = rigged.moved(origin), avatar.mesh.vertices + origin
-        clip = animating.clip(plan, rigged.skeleton, vertices, None, progress.part(0.7, 1))
+        clip = animating.clip(plan, rigged.skeleton, vertices, None, progress.part(0.7, 1), rigged.skin)
 
         def write() -> Outcome:
             obj = avatar.write(origin)

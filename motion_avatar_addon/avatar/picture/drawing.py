@@ -77,9 +77,9 @@ def _load(by_layer: bool) -> Any:
     if by_layer:
         vae.enable_tiling()
         vae.tile_sample_min_size, vae.tile_latent_min_size = _TILE, _TILE // pipeline.vae_scale_factor
-        pipeline.enable_sequential_cpu_offload(device=device())
-    else:
-        pipeline.enable_model_cpu_offload(device=device())
+    if np.isfinite(free_gigabytes()):  # there is a card
+        offload = pipeline.enable_sequential_cpu_offload if by_layer else pipeline.enable_model_cpu_offload
+        offload(device=device())
     return pipeline
 
 

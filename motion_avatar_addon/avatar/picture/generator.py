@@ -166,7 +166,9 @@ def _explained(name: str) -> Iterator[None]:
     """A library, a driver or a card can fail in ways that an artist can only report."""
     try:
         yield
-    except (RuntimeError, MemoryError, ImportError) as error:
+    except MotionAvatarError:
+        raise
+    except Exception as error:
         if is_out_of_memory(error):
             raise MotionAvatarError(
                 f"{name} ran out of memory: close other programs and try again."
