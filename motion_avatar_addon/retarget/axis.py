@@ -88,64 +88,89 @@ def _owned(nodes: list[tuple[int, bool]], points: Floats, survey: Survey) -> Axi
 
 def headward(survey: Survey, axis: Axis, legs: list[Pair], others: list[Pair]) -> float:
     """The evidence that the axis ends at the head. It is negative if it begins there."""
-    arcs = arc_lengths(axis.points) / arc_lengths(axis.points)[-1]
-    span = axis.points[-1] - axis.points[0]
+    arcs = arc_lengths(axis.points)
+    _, along, up = unit(axis.points[-1] - axis.points[0])
 
     def place(point: Floats) -> float:
         """From -1 at the first end to 1 at the last."""
-        return float(2 * arcs[axis.nearest(point)] - 1)
+        return float(2 * arcs[axis.nearest(point)] / arcs[-1] - 1)
 
-    def named(*tags: str) -> list[float]:
-        return [place(head) for head, own in zip(survey.heads, survey.tags, strict=True) if own & {*tags}]
+    def named(*tags: str) -> float:
+        places = [place(head) for head, own in zip(survey.heads, survey.tags, strict=True) if own & {*tags}]
+        return float(np.mean(places or 0))
 
-    heads, tails = named("head", "face", "jaw"), named("tail")
-    votes = 8 * np.sign((np.mean(heads) if heads else 0) - (np.mean(tails) if tails else 0))
-    votes += 3 * unit(span)[2] ** 3 + 0.7 * unit(span)[2]
-    top = min((bone for bone in axis.bones), key=lambda bone: len(survey.heads) - len(survey.family(bone)))
-    limbs = [place(pair[0].points[0]) for pair in legs]
-    large = [place(pair[0].points[0]) for pair in others if pair[0].length > 0.12 * survey.size]
+    top = place(survey.heads[max(axis.bones, key=lambda bone: len(survey.family(bone)))])
+    feet, limbs = ([place(pair[0].points[0]) for pair in pairs] for pairs in (legs, others))
+    large = [at for at, pair in zip(limbs, others, strict=True) if pair[0].length > 0.12 * survey.size]
+    votes = {
+        "names": 8 * np.sign(named("head", "face", "jaw") - named("tail")),
+        "it is held higher": 3 * up**3 + 0.7 * up,
+        "it has a jaw": 2.5 * (_is_jaw(survey, axis.bones[-1]) - _is_jaw(survey, axis.bones[0])),
+    }
     if legs:
-        votes += 0.7 * np.clip(5 * (np.mean(limbs) - place(survey.heads[top])), -1, 1)
-        toes = [unit(limb.points[-1] - limb.points[-3:-1].mean(0)) for pair in legs for limb in pair]
-        votes += 1.5 * np.mean(toes, 0)[1] * unit(span)[1] * (len(legs) < 3)
-        if len(legs) == 2 and np.abs(limbs).max() > 0.85:  # an end with no tail
-            return float(votes - 2.5 * max(limbs, key=abs))
-        votes += 0.8 * np.clip(3 * np.mean(limbs), -1, 1) * (len(legs) > 1)
-        votes += 2 * np.clip(2 * (large[0] - limbs[0]), -1, 1) if large and len(legs) == 1 else 0
+        toes = np.mean(
+            [unit(limb.points[-1] - limb.points[-3:-1].mean(0)) for pair in legs for limb in pair], 0
+        )
+        votes["the hierarchy starts at the hips"] = 0.7 * np.clip(5 * (np.mean(feet) - top), -1, 1)
+        votes["toes point to it"] = 1.5 * toes[1] * along * (len(legs) < 3)
+        votes["it has ears"] = 0.8 * np.clip(sum(np.sign(at) for at in limbs if abs(at) > 0.6), -1, 1)
+        if len(legs) == 2 and np.abs(feet).max() > 0.85:  # the other end has no tail to compare it with
+            return float(sum(votes.values()) - 2.5 * max(feet, key=abs))
+        if len(legs) > 1:
+            votes["the tail is longer"] = 0.8 * np.clip(3 * np.mean(feet), -1, 1)
+        elif large:
+            votes["arms are ahead of legs"] = 2 * np.clip(2 * (large[0] - feet[0]), -1, 1)
     else:
-        votes += place(survey.heads[top]) + (2 * np.clip(3 * large[0], -1, 1) if large else 0)
-    small = [place(pair[0].points[0]) for pair in others]
-    votes += 0.8 * np.clip(sum(np.sign(at) for at in small if abs(at) > 0.6), -1, 1) * bool(legs)
-    if len(survey.vertices):  # a head is thicker than the end of a tail, and has more detail
-        reach = 0.15 * arc_lengths(axis.points)[-1]
-        ends = [
-            survey.vertices[np.linalg.norm(survey.vertices - axis.points[end], axis=1) < reach]
-            for end in (0, -1)
-        ]
-        girths = [abs(np.linalg.eigvalsh(np.cov(end.T))[0]) ** 0.5 if len(end) > 3 else 0 for end in ends]
-        votes += np.clip(0.7 * np.log((len(ends[1]) + 5) / (len(ends[0]) + 5)), -1.5, 1.5)
-        votes += np.clip(1.5 * np.log((girths[1] + 0.03 * reach) / (girths[0] + 0.03 * reach)), -1.5, 1.5)
-    return float(votes)
+        votes["the hierarchy starts near it"] = top
+        votes["fins are near it"] = 2 * np.clip(3 * large[0], -1, 1) if large else 0
+    reach = 0.12 * arcs[-1]
+    ends = np.transpose([np.interp([0.08, 0.92], arcs / arcs[-1], values) for values in axis.points.T])
+    first, last = (survey.vertices[np.linalg.norm(survey.vertices - end, axis=1) < reach] for end in ends)
+    votes["it has more detail"] = np.clip(0.7 * np.log((len(last) + 5) / (len(first) + 5)), -0.8, 0.8)
+    thickness = (_thickness(last) + 0.03 * reach) / (_thickness(first) + 0.03 * reach)
+    votes["it is thicker"] = np.clip(2 * np.log(thickness), -1.5, 1.5)
+    return float(sum(votes.values()))
+
+
+def _thickness(points: Floats) -> float:
+    return float(abs(np.linalg.eigvalsh(np.cov(points.T))[0]) ** 0.5) if len(points) > 3 else 0.0
+
+
+def _is_jaw(survey: Survey, bone: int) -> int:
+    """1 for a last bone that runs along under its parent instead of on from it."""
+    parent = survey.parents[bone]
+    if parent < 0 or survey.children[bone]:
+        return 0
+    skull, own = survey.tails[parent] - survey.heads[parent], survey.tails[bone] - survey.heads[bone]
+    hinge = survey.heads[bone] - survey.heads[parent]
+    return int(
+        hinge @ skull < 0.8 * skull @ skull
+        and hinge[2] < 0.3 * abs(skull[2]) + 0.02 * np.linalg.norm(skull)
+        and (unit(own) @ unit(skull) > 0.5 or unit(skull)[2] > 0.8)
+    )
 
 
 def find_head(survey: Survey, axis: Axis, first: int) -> int:
     """Its place on an axis that ends at the nose, from `first` on."""
-    places = range(min(first, len(axis.bones) - 1), len(axis.bones))
-    named = [place for place in range(len(axis.bones)) if "head" in survey.tags[axis.bones[place]]]
-    if named:
+    last = len(axis.bones) - 1
+    places = range(min(first, last), last + 1)
+    if named := [place for place, bone in enumerate(axis.bones) if "head" in survey.tags[bone]]:
         return named[0]
+    if last and _is_jaw(survey, axis.bones[-1]):
+        return last - 1
     for place in places:  # ears, eyes and a jaw branch from it
         branches = [
-            b
-            for b, parent in enumerate(survey.parents)
-            if parent == axis.bones[place] and b not in axis.bones
+            bone
+            for bone, parent in enumerate(survey.parents)
+            if parent == axis.bones[place]
+            and bone not in axis.bones
+            and (survey.live[bone] or "face" in survey.tags[bone])
         ]
-        if branches := [b for b in branches if survey.live[b] or "face" in survey.tags[b]]:
-            at = axis.nearest(survey.heads[branches].mean(0))
-            if at > first or place > first:
-                return place + (at == place + 1 == places[-1] and len(branches) == 2)
+        at = axis.nearest(survey.heads[branches].mean(0)) if branches else -1
+        if branches and max(at, place) > first:
+            return place + (at == place + 1 == last and len(branches) == 2)
     if survey.owners is None:
-        return places[-1]
+        return last
     detail = [(survey.owners == axis.bones[place]).sum() for place in places]
     return max(place for place, count in zip(places, detail, strict=True) if count >= 0.6 * max(detail))
 
@@ -153,31 +178,26 @@ def find_head(survey: Survey, axis: Axis, first: int) -> int:
 def find_jaw(survey: Survey, axis: Axis, head: int, middle: list[int]) -> tuple[int | None, Floats]:
     """The bone that branches off about the head and reaches forward under it, and the tip of the nose."""
     skull, start = axis.bones[head], axis.points[head]
-    above = survey.family(axis.bones[max(head - 1, 0)]) if survey.parents[skull] >= 0 else []
-    near = [
-        bone for bone in {*above, *survey.family(skull)} if bone in middle and bone not in axis.bones[:head]
-    ]
     length = np.linalg.norm(axis.points[-1] - start)
-    near = [bone for bone in sorted(near) if np.linalg.norm(survey.heads[bone] - start) < 1.2 * length]
-    jaws = [bone for bone in near if "jaw" in survey.tags[bone] and bone != skull]
+    neck = survey.family(axis.bones[max(head - 1, 0)]) if survey.parents[skull] >= 0 else []
+    around = sorted({*neck, *survey.family(skull)} & {*middle} - {*axis.bones[: head + 1]})
+    near = [bone for bone in around if np.linalg.norm(survey.heads[bone] - start) < 1.2 * length]
     ends = [bone for bone in near if survey.tips[bone, 1] < start[1] - 0.4 * length]
-    if not jaws and len(ends) > 1:
+    jaws = [bone for bone in near if "jaw" in survey.tags[bone]] or [
+        bone for bone in near if _is_jaw(survey, bone)
+    ]
+    if ends and not jaws:
         jaw = min(ends, key=lambda bone: survey.tips[bone, 2])
-        while (
-            survey.parents[jaw] in near
-            and survey.parents[jaw] != skull
-            and len(survey.children[survey.parents[jaw]]) == 1
-            and np.linalg.norm(survey.heads[survey.parents[jaw]] - start) > 0.02 * length
-            and survey.tips[survey.parents[jaw], 1] > survey.tips[jaw, 1]
-        ):
-            jaw = survey.parents[jaw]
-        upper = [bone for bone in ends if bone not in survey.family(jaw)]
-        jaws = (
-            [jaw]
-            if any(survey.tips[bone, 1] < survey.heads[jaw, 1] - 0.15 * length for bone in upper)
-            else []
-        )
-    if not jaws or jaws[0] == skull:
+        while (above := survey.parents[jaw]) in near and len(survey.children[above]) == 1:
+            if (
+                np.linalg.norm(survey.heads[above] - start) < 0.02 * length
+                or survey.tips[above, 1] < survey.tips[jaw, 1]
+            ):
+                break
+            jaw = above
+        upper = survey.tips[[skull, *(bone for bone in ends if bone not in survey.family(jaw))]]
+        jaws = [jaw] if upper[:, 1].min() < survey.heads[jaw, 1] - 0.15 * length else []
+    if not jaws:
         return None, axis.points[-1]
-    tips = survey.tips[[skull, *(bone for bone in ends if bone not in survey.family(jaws[0]))]]
-    return jaws[0], tips[np.linalg.norm(tips - start, axis=1).argmax()]
+    upper = survey.tips[[skull, *(bone for bone in ends if bone not in survey.family(jaws[0]))]]
+    return jaws[0], upper[np.linalg.norm(upper - start, axis=1).argmax()]

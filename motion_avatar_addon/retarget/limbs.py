@@ -109,8 +109,8 @@ def _with_loose_feet(survey: Survey, paths: list[list[int]], middle: list[int]) 
         line, start = survey.line(leg), survey.heads[foot[0]]
         parent, length = survey.parents[foot[0]], arc_lengths(line)[-1]
         gap = min(np.linalg.norm(end - start) for end in (line[-1], survey.tails[leg[-1]]))
-        if start[2] - survey.floor < 0.2 * (line[:, 2].min() - survey.floor):
-            gap = min(gap, 0.5 * np.linalg.norm(start - line[-2]))
+        if start[2] - survey.floor < 0.35 * (line[:, 2].min() - survey.floor):
+            gap = min(gap, np.linalg.norm((start - line[-1])[:2]) + 0.15 * (line[-1, 2] - start[2]))
         to_trunk = np.linalg.norm(survey.heads[middle] - start, axis=1).min(initial=np.inf)
         loose = parent < 0 or np.linalg.norm(survey.heads[parent] - start) > 2 * gap
         if a != b and loose and len(foot) <= 3 and len(leg) > 1 and gap < 0.6 * to_trunk:

@@ -198,7 +198,7 @@ def _body_plan(survey: Survey, axis: Axis, legs: list[Pair], others: list[Pair])
         if not len(survey.vertices):
             return "serpent" if len(axis.bones) > 9 else "fish"
         girth = np.linalg.norm(survey.vertices[:, None] - _dense(axis.points), axis=2).min(1)
-        return "serpent" if np.percentile(girth, 75) < 0.1 * length else "fish"
+        return "serpent" if np.percentile(girth, 75) < 0.12 * length else "fish"
     leg = legs[0][0]
     hips = axis.nearest(leg.points[0])
     chest = axis.points[-1] if limb is None else limb.points[0]
@@ -207,6 +207,8 @@ def _body_plan(survey: Survey, axis: Axis, legs: list[Pair], others: list[Pair])
     if limb is None:
         return "biped" if rise > 0.95 else "theropod" if tail > leg.length else "bird"
     if "wing" in limb.tags and not (arms and rise > 0.85):
+        return "bird"
+    if tail > 0.15 * leg.length and limb.length > 1.2 * leg.length and len(limb.bones) < 4 and not arms:
         return "bird"
     if rise > 0.93 or (rise > 0.75 and tail < leg.length):
         _, back, up = unit(limb.points[-1] - limb.points[0])

@@ -40,7 +40,10 @@ class Survey:
     @cached_property
     def joints(self) -> Floats:
         leaves = [bone for bone in np.flatnonzero(self.live) if not self.children[bone]]
-        return np.concatenate([self.heads[self.live], self.tips[leaves]])
+        tops = np.isin(
+            np.arange(len(self.live)), [bone for bone in self.children[-1] if "root" in self.tags[bone]]
+        )
+        return np.concatenate([self.heads[self.live & ~tops], self.tips[leaves]])
 
     @cached_property
     def size(self) -> float:
