@@ -1,7 +1,7 @@
 """Score skin weights against the artists' own, beside Blender's automatic weights.
 
     python benchmarks/skinning.py CREATURES_FOLDER     # the folder that holds index.json
-    python benchmarks/skinning.py --speed              # api.rig on a million triangles
+    python benchmarks/skinning.py --speed              # api.rig on up to a million triangles
 
 Every method gets the artist's mesh and weighted bones, under the artist's names. The score is how far
 the skin lies from the artist's over their clips, by area, in percent of the mesh's longest side.
@@ -21,7 +21,10 @@ from scipy.spatial import KDTree
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from motion_avatar_addon import api
+from motion_avatar_addon.avatar.human import build_human
 from motion_avatar_addon.core.mesh import Mesh
+from motion_avatar_addon.core.plan import Looks, Part, Plan
 from motion_avatar_addon.core.rotations import rotate
 from motion_avatar_addon.core.skeleton import BODY_PLANS, Skeleton
 from motion_avatar_addon.rigging.skinning import only_bones, skin
@@ -30,6 +33,7 @@ from motion_avatar_addon.scene.characters import read_character
 from motion_avatar_addon.scene.meshes import read_object, write_mesh
 
 POSES = 48
+KEPT = 0.2
 HEAT_SIZE = 10  # bone heat fails more often on small meshes
 
 
@@ -119,7 +123,7 @@ def score(case):
     welded, proxy = (repaired_heat(case.mesh, case.skeleton, remesh) for remesh in (False, True))
     welded, proxy = (next(w for w in pair if w is not None) for pair in ((welded, proxy), (proxy, welded)))
     scores = [deviation(case, weights) for weights in (ours, heat, welded, proxy)]
-    return [*scores, (~ours.any(1)).any(), (~heat.any(1)).any(), seconds, heat_seconds]
+    return [*scores, (~ours.any(1)).any(), (~heat.any(1)).any(), seconds, heat_seconds, *time_rig(case.mesh)]
 
 
 def print_scores(folder):
@@ -137,28 +141,35 @@ def print_scores(folder):
         print(
             "|", " | ".join([plan, str(len(table)), *map("{:.2f}".format, table[:, :4].mean(0)), *wins]), "|"
         )
+    # Where Blender all but reproduces the artist, the artist kept its weights, and none can do better.
+    kept = table[:, 1] < KEPT
+    for label, part in (("kept Blender's weights", table[kept]), ("did not", table[~kept])):
+        ours, heat, wins = *part[:, :2].mean(0), (part[:, 0] < part[:, 1]).sum()
+        print(f"{len(part)} whose artist {label}: ours {ours:.2f}, Blender's {heat:.2f}, closer on {wins}")
     print("Meshes with unweighted vertices: ours {:.0f}, Blender's {:.0f}".format(*table[:, 4:6].sum(0)))
-    print("Median CPU seconds: ours {:.3f}, Blender's {:.3f}".format(*np.median(table[:, 6:], axis=0)))
+    print("Median CPU seconds: ours {:.3f}, Blender's {:.3f}".format(*np.median(table[:, 6:8], axis=0)))
+    print("CPU seconds for all: ours {:.2f}, Blender's {:.2f}".format(*table[:, 6:8].sum(0)))
+    print("Median api.rig: {:.2f} s, {:.2f} CPU s".format(*np.median(table[:, 8:], axis=0)))
+
+
+def time_rig(mesh):
+    """Seconds on the clock and of CPU for all of api.rig: reading, fitting, skinning and writing."""
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    body = write_mesh(Mesh(mesh.vertices, mesh.faces), "Body", np.zeros(3))
+    wall, cpu = time.perf_counter(), time.process_time()
+    api.rig([body])
+    return time.perf_counter() - wall, time.process_time() - cpu
 
 
 def print_speed():
-    from motion_avatar_addon import api
-    from motion_avatar_addon.avatar.human import build_human
-    from motion_avatar_addon.core.plan import Looks, Part, Plan
-
-    person = build_human(Plan(looks=Looks("female", "old", parts=(Part("coat", "red"),))))
+    mesh = build_human(Plan(looks=Looks("female", "old", parts=(Part("coat", "red"),))))
+    print("The first call, which loads the model: {:.2f} s, {:.2f} CPU s".format(*time_rig(mesh)))
     print("| Triangles | api.rig, s | CPU s | Peak memory, GB |\n| --- | --- | --- | --- |")
-    for levels in (0, 0, 1, 3):  # the first call also loads the model
-        bpy.ops.wm.read_factory_settings(use_empty=True)
-        mesh = person
-        for _ in range(levels):
-            mesh = subdivided(mesh)
-        body = write_mesh(Mesh(mesh.vertices, mesh.faces), "Body", np.zeros(3))
-        wall, cpu = time.perf_counter(), time.process_time()
-        api.rig([body])
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    for _ in range(4):
+        wall, cpu = time_rig(mesh)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         print(f"| {len(mesh.faces):,} | {wall:.2f} | {cpu:.2f} | {peak:.2f} |")
+        mesh = subdivided(mesh) if len(mesh.faces) < 10**6 else None
 
 
 def subdivided(mesh):

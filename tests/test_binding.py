@@ -178,6 +178,14 @@ def test_the_panel_overrides_the_body_plan_and_the_facing():
         motion_avatar_addon.unregister()
 
 
+def test_a_mesh_whose_rig_was_deleted_is_rigged_again_without_leftovers():
+    body, armature = rigged()
+    groups = body.vertex_groups.keys()
+    bpy.data.objects.remove(armature)
+    assert_weighted(body, write_rig_for([body], dressed()))
+    assert (body.vertex_groups.keys(), len(body.modifiers)) == (groups, 1)
+
+
 def primitive(kind):
     getattr(bpy.ops.mesh, f"primitive_{kind}_add")()
     return bpy.context.object

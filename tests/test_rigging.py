@@ -267,6 +267,20 @@ def test_a_dense_mesh_gets_the_same_smooth_weights():
     assert np.abs(np.diff(weights, axis=0)).max() < 0.07
 
 
+def test_a_soup_of_unjoined_triangles_still_bends_at_the_joints():
+    joints = np.array([[0, y, 0.1] for y in (0.0, 0.5, 1.0)])
+    worm, hose = (
+        Skeleton(("a", "b"), (-1, 0), joints[:-1], joints[1:]),
+        tube(*joints[::2], [0.05], rings=300, around=99),
+    )
+    corners = hose.vertices[hose.faces.ravel()] + np.random.default_rng(0).normal(
+        0, 1e-4, (hose.faces.size, 3)
+    )
+    weights = dense(skin(Mesh(corners, np.arange(len(corners)).reshape(-1, 3)), worm), worm)
+    assert weights[corners[:, 1] < 0.35, 0].min() > 0.95
+    assert weights[corners[:, 1] > 0.65, 1].min() > 0.95
+
+
 @pytest.mark.parametrize("seed", range(18))
 def test_any_heap_of_sticks_can_be_skinned_to_any_skeleton(seed):
     random = np.random.default_rng(seed)

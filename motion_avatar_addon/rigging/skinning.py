@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from ..core.arrays import Floats, Ints
 from ..core.mesh import Mesh, Skin
-from ..core.skeleton import LEGS, Skeleton
+from ..core.skeleton import Skeleton
 from ..core.stance import Stance
 from ..runtime.progress import SILENT, Progress
-from .fabric import Net, coarsen, conduct, refine, smoothstep, weave
+from .fabric import Net, coarsen, conduct, refine, weave
 from .head import claim_skull
 from .jaw import part_jaw
+from .limbs import claim_wings, flatten_soles, part_limbs, release_garments, spare_trunk
 from .pieces import sort_pieces, stiffen, tie_pieces
 from .skirts import drape, find_skirt
-from .territory import FAINT, Territory, claim_wings, divide, release_garments, spare_trunk
+from .territory import FAINT, divide
 
 BONES_PER_VERTEX = 4
 NEGLIGIBLE = 0.025
@@ -86,46 +86,12 @@ def _weigh(net: Net, skeleton: Skeleton, progress: Progress) -> Floats:
         hold[skirt.cloth > 0.5] = SKIRT_SPAN**-2
 
     progress(0.3, LABEL)
-    links = _part_limbs(net, skeleton, territory, woven) + tie_pieces(net, skeleton, territory, pieces)
+    links = part_limbs(net, skeleton, territory, woven) + tie_pieces(net, skeleton, territory, pieces)
     progress(0.6, LABEL)
     weights = conduct(links, net.areas * hold, sources)
     progress(0.9, LABEL)
-    _flatten_soles(net, skeleton, weights, 1 - woven)
+    flatten_soles(net, skeleton, weights, 1 - woven)
     stiffen(net, skeleton, territory, pieces, weights)
     if standard and "Jaw" in skeleton.names:
         part_jaw(net, territory.normals, pieces.bearer, skeleton, weights)
     return weights
-
-
-def _part_limbs(net: Net, skeleton: Skeleton, territory: Territory, woven: Floats) -> sparse.csr_matrix:
-    """The net's links, all but cut where a scan or a generated mesh has one limb fused to another."""
-    limb, free = np.full(len(net), -1), np.zeros(len(net), bool)
-    for number, name in enumerate((*LEGS, "LeftArm", "RightArm")):
-        if chain := skeleton.chain(name)[name.endswith("Arm") :]:
-            own = np.isin(territory.owner, skeleton.below(skeleton.names[chain[0]]))
-            root, span = skeleton.heads[chain[0]], skeleton.tails[chain[0]] - skeleton.heads[chain[0]]
-            limb[own] = number
-            free[own] = (territory.owner[own] != chain[0]) | (
-                (net.points[own] - root) @ span > 0.6 * span @ span
-            )
-    start, end = net.edges.row, net.edges.col
-    # A knee may be sunk in the belly, but an elbow is never part of the trunk.
-    forearm = free & (limb >= len(LEGS))
-    two_limbs = (limb[start] >= 0) & (limb[end] >= 0) & (free[start] | free[end])
-    fused = (limb[start] != limb[end]) & (two_limbs | forearm[start] | forearm[end])
-    skin = (woven < 0.5) & ~territory.loose
-    links = net.links.copy()
-    links.data[fused & skin[start] & skin[end]] *= 0.01
-    return links
-
-
-def _flatten_soles(net: Net, skeleton: Skeleton, weights: Floats, shod: Floats) -> None:
-    """Below the ankle, and so at the heel, the shin hands its weight to the foot."""
-    for leg in (leg for leg in skeleton.legs if len(skeleton.chain(leg)) > 2):
-        shin, foot = skeleton.chain(leg)[1:3]
-        knee, ankle, ball = skeleton.heads[shin, 2], skeleton.heads[foot, 2], skeleton.tails[foot, 2]
-        if knee - ankle > ankle - ball > 0:
-            below = smoothstep((ankle - net.points[:, 2]) / (ankle - ball) * 1.25 + 0.25)
-            given = weights[:, shin] * below * shod
-            weights[:, foot] += given
-            weights[:, shin] -= given

@@ -1,13 +1,12 @@
 """Share a surface out among the bones of any skeleton."""
 
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from ..core.arrays import Bools, Floats, Ints
-from ..core.skeleton import CHAINS, LEGS, SIDES, Skeleton
+from ..core.skeleton import CHAINS, SIDES, Skeleton
 from .fabric import Net
 
 SPAN = 0.375  # of its distance from the bone: how far the weights around a point blend
@@ -19,8 +18,6 @@ CLEAR = 1.2  # bone radii: a sheet that stands out further is not the skin aroun
 SPOT = 0.03  # of the rest of its bone's skin
 WIDEST = 0.3  # of a spine bone's length: the span along it
 ACROSS = 0.3  # of the body's size: no flesh is thicker than this
-TAPER = 1.6  # a thigh counts as at most this much thicker than its shin
-LEEWAY = 1.1  # in favour of a limb, where it meets the trunk
 ISLAND = 1.4  # times as far from the bone as the rest of its skin
 
 
@@ -59,12 +56,9 @@ def divide(net: Net, skeleton: Skeleton) -> Territory:
         distances[:, 0] = 1e6
 
     # An area that is wound inside out faces its nearest bones.
-    nearest = nodes, distances.argmin(1)
-    sign = np.where(net.means(net.patches(net.normals.any(1)), facing[nearest]) < -0.2, -1, 1).astype(
-        np.float32
-    )
-    normals = net.normals * sign[:, None]
-    facing = np.where(normals.any(1)[:, None], facing * sign[:, None], np.float32(0.9))
+    nearest, wound = (nodes, distances.argmin(1)), net.normals.any(1)
+    sign = 1 - 2 * (net.means(net.patches(wound), facing[nearest]) < -0.2).astype(np.float32)[:, None]
+    normals, facing = net.normals * sign, np.where(wound[:, None], facing * sign, np.float32(0.9))
     roots = [name.endswith(("UpLeg", "LeftArm", "RightArm", "Wing1", "Shoulder")) for name in skeleton.names]
     remoteness = (distances + behind * np.float32(BEHIND) * roots) / (0.52 + 0.5 * facing)
 
@@ -76,78 +70,20 @@ def divide(net: Net, skeleton: Skeleton) -> Territory:
     spans = SPAN * remoteness[nodes, owner]
     # The hollow of a prop faces away from the hand that holds it, but is not therefore the far foot's.
     owner = np.where(distances[nodes, owner] > np.maximum(2 * distances[nearest], ACROSS), nearest[1], owner)
-    # Where a trunk is thick for its bones, wide blends would need more than four of them.
-    widest = np.where(
-        bones_of(skeleton, "Spine"), np.linalg.norm(skeleton.tails - skeleton.heads, axis=1), np.inf
-    )
-    hold = (WIDEST * widest[owner]).clip(spans / 2.5, spans)[outside] ** -2
 
-    distance = distances[nodes, owner]
-    angles = net.areas / (
-        distance**2 + net.areas
-    )  # by the angle that they fill, ears and capes count for little
+    # Where a trunk is thick for its bones, wide blends would need more than four of them.
+    offsets, axes = net.points - skeleton.heads[owner], (skeleton.tails - skeleton.heads)[owner]
+    lengths, distance = np.linalg.norm(axes, axis=1) + 1e-9, distances[nodes, owner]
+    widest = np.where(bones_of(skeleton, "Spine")[owner], WIDEST * lengths, np.inf)
+    hold = widest.clip(spans / 2.5, spans)[outside] ** -2
+
+    angles = net.areas / (distance**2 + net.areas)  # by which ears and capes count for little
     radii = np.bincount(owner, angles * distance, count) + 1e-9 * distances.min(0)
     radii /= np.bincount(owner, angles, count) + 1e-9
     hold[_islands(net, owner, angles, np.sqrt(distance**2 + net.areas))] *= FAINT
-    offsets, spans = net.points - skeleton.heads[owner], (skeleton.tails - skeleton.heads)[owner]
-    along = ((offsets * spans).sum(1) / ((spans**2).sum(1) + 1e-12)).clip(0, 1)
-    bearings = (offsets - along[:, None] * spans) / distance[:, None]
+    along = ((offsets * axes).sum(1) / lengths**2).clip(0, 1)
+    bearings = (offsets - along[:, None] * axes) / distance[:, None]
     return Territory(owner, hold, outside, normals, bearings, distances, radii)
-
-
-def release_garments(net: Net, skeleton: Skeleton, territory: Territory) -> Territory:
-    """An arm must not carry off a cape or a hem that it merely comes near. Its own sleeve stays with it."""
-    in_arm = np.zeros(len(skeleton.names), bool)
-    for name in {"LeftArm", "RightArm"} & set(skeleton.names):
-        in_arm[skeleton.below(name)] = True
-    on_arm = in_arm[territory.owner]
-    hanging = on_arm & territory.loose
-    if not hanging.any():
-        return territory
-    garment = net.attachment(hanging, ~on_arm) > 1 / 3
-    owner, hold = territory.owner.copy(), territory.hold.copy()
-    others = np.where(in_arm, np.inf, territory.distances[garment])
-    owner[garment], hold[garment] = others.argmin(1), (SPAN * others.min(1)) ** -2
-    return replace(territory, owner=owner, hold=hold)
-
-
-def spare_trunk(skeleton: Skeleton, territory: Territory) -> Territory:
-    """A slender limb takes no more of a bulky trunk, or of a shell, than suits its own thickness."""
-    trunk = np.flatnonzero(bones_of(skeleton, "Spine") | (np.array(skeleton.names) == "Tail1"))
-    owner, radii = territory.owner.copy(), territory.radii
-    for name in (*LEGS, "LeftArm", "RightArm", "LeftWing", "RightWing"):
-        chain = skeleton.chain(name)
-        for bone, below in pairwise(chain if name.endswith("Arm") else chain[:3]):
-            nodes = np.flatnonzero(owner == bone)
-            distances = territory.distances[nodes][:, trunk]
-            from_limb = territory.distances[nodes, bone] / min(
-                radii[bone], (1 if skeleton.names[bone].endswith("Shoulder") else TAPER) * radii[below]
-            )
-            from_trunk = (distances / radii[trunk]).min(1)
-            spared = from_limb > LEEWAY * from_trunk
-            if bone not in chain[: 1 + name.endswith("Arm")] or name.endswith(
-                "Wing"
-            ):  # hems and feathers lie far from their bone
-                spared &= from_trunk < CLEAR
-            owner[nodes[spared]] = trunk[distances[spared].argmin(1)]
-    return replace(territory, owner=owner)
-
-
-def claim_wings(net: Net, skeleton: Skeleton, territory: Territory) -> Territory:
-    """The whole chord of a wing follows it, although its trailing edge may lie nearer the flank or a leg."""
-    owner, hold = territory.owner.copy(), territory.hold.copy()
-    wings = bones_of(skeleton, "Wing")
-    if not wings.any():
-        return territory
-    sheet = wings[owner] | territory.outstanding
-    patch = net.patches(sheet)
-    for side in SIDES:
-        if chain := skeleton.chain(side + "Wing"):
-            nodes = np.flatnonzero(sheet & (net.means(patch, np.isin(territory.owner, chain)) > 0.3))
-            nodes = nodes[~wings[owner[nodes]] | np.isin(owner[nodes], chain)]
-            distances = territory.distances[nodes][:, chain]
-            owner[nodes], hold[nodes] = np.take(chain, distances.argmin(1)), (SPAN * distances.min(1)) ** -2
-    return replace(territory, owner=owner, hold=hold)
 
 
 def bones_of(skeleton: Skeleton, *chains: str) -> Bools:

@@ -16,8 +16,14 @@ def attach(obj: Object, armature: Object, family: Collection[Object]) -> None:
     """Add the Armature modifier, and parent the mesh without moving it, unless its parent is in `family`."""
     if obj.data.users > 1:
         obj.data = obj.data.copy()
+    # A rig that was deleted leaves an empty modifier, and groups that are of no more use.
+    leftovers = [
+        modifier for modifier in obj.modifiers if modifier.type == "ARMATURE" and not modifier.object
+    ]
+    for modifier in leftovers:
+        obj.modifiers.remove(modifier)
     for bone in armature.data.bones:
-        if bone.name in obj.vertex_groups:  # the artist's own group would be taken for the bone's
+        if bone.name in obj.vertex_groups and not leftovers:  # the artist's own would be taken for the bone's
             _rename_group(obj, bone.name)
     kinds = [modifier.type for modifier in obj.modifiers]
     after_mirror = max((index + 1 for index, kind in enumerate(kinds) if kind == "MIRROR"), default=0)

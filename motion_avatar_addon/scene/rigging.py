@@ -99,7 +99,7 @@ def rig_meshes(
 
         if animating is None:
             return lambda: Outcome(write_rig())
-        plan = animating.plan(progress.part(0.3, 0.6))
+        plan = animating.plan(progress.part(0.3, 0.6), rigged.body_plan)
         clip = animating.clip(plan, rigged.skeleton, mesh.vertices, None, progress.part(0.6, 1), rigged.skin)
         return lambda: animating.write(write_rig(), rigged.stance.matrix, plan, clip)
 

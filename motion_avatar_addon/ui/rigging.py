@@ -69,7 +69,9 @@ class MOTION_AVATAR_OT_rig(JobOperator):
 
     def begin(self, context: Context, request: "Request") -> "Work":
         if rigged := [obj for obj in context.selected_objects if armature_of(obj)]:
-            raise MotionAvatarError(f"{rigged[0].name} has a rig: press Rebind, or delete the rig first.")
+            raise MotionAvatarError(
+                f"{rigged[0].name} has a rig: press Rebind, or delete the rig to fit another."
+            )
         return _rig(context, None)
 
 
