@@ -16,6 +16,7 @@ DIRECTIONS = unit(np.array([way for way in product((-1, -0.35, 0, 0.35, 1), repe
 BALL = unit(np.array([way for way in product((-1, 0, 1), repeat=3) if any(way)]))
 # A person's radius at each joint, in leg lengths. Their clothes must not hold them off the ground.
 PERSON = {"Hips": 0.13, "Spine2": 0.13, "Head": 0.1, "Leg": 0.06, "ForeArm": 0.045}
+SAMPLED_FRAMES = 24
 BARE = 0.03  # of its size, the radius of an animal that has no mesh
 
 
@@ -42,8 +43,9 @@ class Flesh:
         return self.posed(clip, np.s_[2:])[:, 0].min(1, initial=np.inf)
 
 
-def measure_flesh(puppet: Puppet) -> Flesh:
-    skeleton, (points, bones, weights) = puppet.skeleton, _outermost(puppet)
+def measure_flesh(puppet: Puppet, clip: Clip) -> Flesh:
+    """For motion that is much like `clip`."""
+    skeleton, (points, bones, weights) = puppet.skeleton, _outermost(puppet, clip)
     owners = np.take_along_axis(bones, weights.argmax(1)[:, None], 1)[:, 0]
     if puppet.body_plan == "biped":
         feet = [bone for leg in puppet.legs for bone in skeleton.below(skeleton.names[leg.foot])]
@@ -86,16 +88,20 @@ def neutral_vertices(puppet: Puppet) -> Floats:
     return (moved * puppet.skin.weights[..., None]).sum(1)
 
 
-def _outermost(puppet: Puppet) -> tuple[Floats, Ints, Floats]:
-    """Those of the vertices that two bones share most, for each such two: a joint's flesh moves on its own."""
-    bones, weights = puppet.skin.bones, puppet.skin.weights
-    ranked = np.take_along_axis(bones, np.argsort(-weights, axis=1), 1)
-    second = np.where(weights.max(1, initial=0) < 0.8, ranked[:, min(1, ranked.shape[1] - 1)], ranked[:, 0])
-    groups, kept = ranked[:, 0] * len(puppet.skeleton.names) + second, [np.empty(0, int)]
-    for group in np.unique(groups):
-        members = np.flatnonzero(groups == group)
-        directions = DIRECTIONS if second[members[0]] == ranked[members[0], 0] else BALL
-        kept.append(members[(puppet.vertices[members] @ directions.T).argmax(0)])
+def _outermost(puppet: Puppet, clip: Clip) -> tuple[Floats, Ints, Floats]:
+    """Each bone's farthest vertices in all directions, and its lowest in the clip: a bent joint bulges."""
+    bones, weights, rest = puppet.skin.bones, puppet.skin.weights, puppet.unfolding
+    frames = np.unique(np.linspace(0, len(clip) - 1, SAMPLED_FRAMES).astype(int))
+    ups = (clip.rotations[frames] @ rest.rotations)[:, :, 2]
+    levels = clip.positions[frames, :, 2] - (ups * rest.skeleton.heads).sum(-1)
+    owners, kept = np.take_along_axis(bones, weights.argmax(1)[:, None], 1)[:, 0], [np.empty(0, int)]
+    for owner in np.unique(owners):
+        members = np.flatnonzero(owners == owner)
+        points, theirs = puppet.vertices[members], bones[members]
+        heights = (
+            (np.einsum("tvki,vi->tvk", ups[:, theirs], points) + levels[:, theirs]) * weights[members]
+        ).sum(-1)
+        kept += [members[heights.argmin(1)], members[(points @ DIRECTIONS.T).argmax(0)]]
     rows = np.unique(np.concatenate(kept))
     return puppet.vertices[rows], bones[rows], weights[rows]
 

@@ -23,7 +23,7 @@ SOLE = 0.2  # of its leg's height: an animal's flesh under this is its foot, whi
 
 def plant(clip: Clip, puppet: Puppet) -> Clip:
     """`clip` has contacts if the puppet has legs."""
-    flesh = measure_flesh(puppet)
+    flesh = measure_flesh(puppet, clip)
     if puppet.legs:
         return _plant_legs(clip, puppet, flesh)
     if puppet.body_plan == "serpent":
