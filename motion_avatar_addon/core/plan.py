@@ -29,7 +29,15 @@ class Looks:
 class Step:
     action: str  # the nearest of the vocabulary's actions
     text: str  # the prompt's own words for it, without the subject: "walks forward like a zombie"
-    seconds: float | None = None  # only where the prompt states it
+    seconds: float | None = None  # only where the prompt states it, like all that follows
+    side: str | None = None  # of the limb that does it: "left", "right" or "both"
+    direction: str | None = None  # of travel or of a turn: "forward", "backward", "left", "right" or "start"
+    count: int | None = None  # footsteps for a gait, and otherwise times
+    angle: float | None = None  # degrees, never negative
+    speed: str | None = None  # "slow" or "fast"
+    manner: str = ""  # "like a zombie"
+    during: "Step | None" = None  # done at the same time. `text` then holds this step's own words alone
+    tempo: float = 1.0  # how much faster it is played, after "make it faster"
 
 
 @dataclass(frozen=True)
