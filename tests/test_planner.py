@@ -35,12 +35,36 @@ def test_two_steps_with_looks_take_few_passes():
         ("Knight, sword slash", "human", "Knight", [Step("attack", "sword slash")]),
         ("a man walks like a duck for 6 seconds", "human", "a man", [Step("walk", "walks like a duck", 6)]),
         ("a boy runs while waving", "human", "a boy", [Step("run", "runs while waving")]),
+        (
+            "a griffin takes off and glides",
+            "dragon",
+            "a griffin",
+            [Step("take off", "takes off"), Step("glide", "glides")],
+        ),
+        ("a cat, no wait, a dog trots", "dog", "a dog", [Step("trot", "trots")]),
+        ("a fox chases a hen", "fox", "a fox", [Step("run", "chases a hen")]),
+        ("a wolf doesn't run, it walks slowly", "wolf", "a wolf", [Step("walk", "walks slowly")]),
         ("a fox sits after jumping", "fox", "a fox", [Step("jump", "jumping"), Step("sit", "sits")]),
     ],
 )
 def test_reading(prompt, species, subject, steps):
     plan = read_prompt(prompt)
     assert (plan.species, plan.subject, list(plan.steps)) == (species, subject, steps)
+
+
+def test_an_animal_keeps_its_name_and_its_parts():
+    plan = read_prompt("A snow leopard with a blue collar")
+    assert plan == Plan("leopard", "A snow leopard", Looks(parts=(Part("collar", "blue"),)))
+    plan = read_prompt("a black horse with a white mane and a red saddle gallops, then rears up")
+    looks = Looks(colour="black", parts=(Part("mane", "white"), Part("saddle", "red")))
+    assert plan == Plan(
+        "horse", "a black horse", looks, (Step("run", "gallops"), Step("rear up", "rears up"))
+    )
+
+
+def test_a_name_can_say_the_sex_or_the_age():
+    assert read_prompt("a lioness").looks == Looks(sex="female")
+    assert read_prompt("a foal").looks == Looks(age="child")
 
 
 def test_scenery_is_left_out_with_a_warning():

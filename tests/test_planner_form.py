@@ -103,6 +103,21 @@ def test_a_linking_word_is_not_reported_as_scenery(speller):
     assert not dictated(example, speller).warnings
 
 
+@pytest.mark.parametrize(
+    ("prompt", "left_out", "text"),
+    [
+        ("runs in a park fast, then waves", ("in a park", "fast"), "runs fast"),
+        ("runs in a park to the left, then waves", ("in a park", "to the left"), "runs to the left"),
+        ("runs in a park, slowly, then waves", ("in a park",), "runs slowly"),
+        ("runs, not fast, then waves", (), "runs"),
+    ],
+)
+def test_a_stray_small_word_goes_to_its_step(prompt, left_out, text, speller):
+    plan = dictated(Example(prompt, steps=(("run", "runs"), ("wave", "waves")), left_out=left_out), speller)
+    assert [step.text for step in plan.steps] == [text, "waves"]
+    assert len(plan.warnings) == 1
+
+
 WORDS = st.sampled_from(
     ["a ", "man ", "walk", "walks ", "-", ", ", ": ", "\n", "<|im_end|>", "for 2 s ", "人", "🙂"]
 )

@@ -12,7 +12,7 @@ from ..core.vocabulary import ANIMAL_PARTS
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import hub_model, shipped_models
 from .form import Answer, Form, Speller
-from .wording import MARKS, Duration, Wording, split_words
+from .wording import MARKS, SMALL_WORDS, Duration, Wording, split_words
 
 if TYPE_CHECKING:
     from transformers import LlamaModel
@@ -21,6 +21,8 @@ MAX_CHARACTERS = 600
 
 _EXAMPLE = '"an old woman walks forward, then waves"'
 _NOTHING_FOUND = f"The prompt names no character and no action: write it in English, like {_EXAMPLE}."
+_NOT_MADE = "was left out: only one character is made, without props or scenery."
+_NOT_A_STEP = "was not read as a step."
 _LEADS_INTO_A_STEP = ("then", "and", "next", "finally", ".")
 _LINKING = re.compile(
     r"and|n|then|next|first|finally|last(ly)?|later|after(wards?)?|before|followed|that|which|but|so|once|as"
@@ -64,12 +66,15 @@ def read_wording(
 
 
 def make_plan(wording: Wording, answer: Answer) -> Plan:
-    warnings = [
-        f'"{wording.quote(span)}" was left out: only one character is made, without props or scenery.'
-        for span in answer.left_out
-        if _telling(wording, span)
-    ]
-    warnings += [f'"{wording.quote(run)}" was not read as a step.' for run in _passed_over(wording, answer)]
+    step_words = [[*step.own, *step.joined] for step in answer.steps]
+    warnings = []
+    unread = [(span, _NOT_MADE) for span in answer.left_out if _telling(wording, span)]
+    for span, reason in [*unread, *((run, _NOT_A_STEP) for run in _passed_over(wording, answer))]:
+        earlier = [words for words in step_words if words[0] < span[0]]
+        if earlier and all(wording.words[at].text in SMALL_WORDS for at in _telling(wording, span)):
+            max(earlier).extend(span)  # a stray "fast" belongs to the step written before it
+        else:
+            warnings.append(f'"{wording.quote(span)}" {reason}')
     if answer.species == "human":
         misplaced = [part.name for part in answer.looks.parts if part.name in ANIMAL_PARTS]
         warnings += [f'"{name}" was left out: that part is made for animals only.' for name in misplaced]
@@ -81,7 +86,7 @@ def make_plan(wording: Wording, answer: Answer) -> Plan:
         else:
             seconds[owner] = duration.seconds
     steps = tuple(
-        Step(step.action, wording.quote([*step.own, *step.joined]), seconds.get(index))
+        Step(step.action, wording.quote(step_words[index]), seconds.get(index))
         for index, step in enumerate(answer.steps)
     )
     return Plan(answer.species, wording.quote(answer.subject), answer.looks, steps, tuple(warnings))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 MARKS = (",", ".")
+SMALL_WORDS = {"left", "right", "forward", "backward", "backwards", "sideways", "slowly", "quickly", "fast"}
 
 _WORD_OR_MARK = re.compile(
     r"(?P<word>[^\W_]+(?:(?:['\u2019-]|(?<=\d)\.(?=\d))[^\W_]+)*°?)"

@@ -9,12 +9,11 @@ from ...core.plan import Plan
 from ...planner.form import OVERALL, Example, Speller
 from ...planner.model import load_model
 from ...planner.reader import read_wording
-from ...planner.wording import split_words
+from ...planner.wording import SMALL_WORDS, split_words
 from ...runtime.store import hub_model
 
 REFUSED = "-"
 
-_SMALL_WORDS = {"left", "right", "forward", "backward", "backwards", "sideways", "slowly", "quickly", "fast"}
 _WORKED_EXAMPLES = (
     Example(
         "an old man in a green coat walks forward, then sits down",
@@ -103,7 +102,7 @@ def _small_words(prompt: str, plan: Plan) -> list[bool]:
     """For each word of side, direction or speed, whether a step has it. A denied one need not be kept."""
     said = {word.text for word in split_words(prompt).words}
     kept = {word.text for step in plan.steps for word in split_words(step.text).words}
-    return [] if said & {"no", "not"} else [word in kept for word in said & _SMALL_WORDS]
+    return [] if said & {"no", "not"} else [word in kept for word in said & SMALL_WORDS]
 
 
 def _listed(column: str) -> tuple[str, ...]:
