@@ -72,11 +72,9 @@ def failing(deed: Deed, clip: Clip) -> str | None:
     down = clip.contacts[..., 1] > 0.5
     if action == "jump" and heights.min(1).max() < 0.1:
         return "It does not leave the ground."
-    if (
-        action in ("eat", "drink")
-        and upright
-        and nose[:, 2].min() > max(0.45 * skeleton.tails[head, 2] / size, 0.3)
-    ):
+    lowered = 0.92 if deed.words else 0.45  # the synthesiser lets an elephant feed with its trunk
+    grazing = max(lowered * skeleton.tails[head, 2] / size, 0.3)
+    if action in ("eat", "drink") and upright and nose[:, 2].min() > grazing:
         return "Its head stays up."
     if action == "die" and clip.turn("Hips")[-1, 2, 2] > -0.3 and hips[-1, 2] > max(0.7 * standing, 0.45):
         return "It does not end on the ground."
