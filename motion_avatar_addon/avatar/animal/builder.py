@@ -17,13 +17,12 @@ from ..finishing.topology import compacted
 from .body import shape
 from .breeding import describe
 from .coat import Coat
-from .field import cell_for, lay_grid, sample, surface
+from .field import grid_for, sample, surface
 from .figure import Figure, resample
-from .tables import row_of
-from .variety import SPECIES, individual, mutant
+from .variety import SPECIES, mutant
 
-_RAW_TRIANGLES = 130_000  # before the head is refined and the whole reduced
-_HEAD_ZOOM = 1.8
+_RAW_TRIANGLES = 170_000  # before the surface is reduced
+_FACE_CELLS = 32
 _COARSE_TRIANGLES = 6000
 _FACE_MINUS_Y = np.array([1, -1, 1])
 
@@ -40,7 +39,7 @@ def build_animal(
     row = describe(plan, seed, rng)
     progress(0.0, "Shaping the body")
     figure = shape(row)
-    grid = lay_grid(figure, cell_for(figure, max(_RAW_TRIANGLES, triangles)), _HEAD_ZOOM)
+    grid = grid_for(figure, max(_RAW_TRIANGLES, triangles), _FACE_CELLS)
     field = sample(figure, grid)
     half = surface(field, grid)
     progress(0.25, "Painting")
@@ -61,8 +60,8 @@ def build_animal(
 
 
 def animal_skeleton(species: str, seed: int = 0) -> Skeleton:
-    """The standard skeleton of an adult in the neutral pose, in metres."""
-    figure = shape(individual(row_of(species), np.random.default_rng(seed % 2**64)))
+    """The standard skeleton inside the plain body that `build_animal` makes from this seed."""
+    figure = shape(describe(Plan(species), seed, np.random.default_rng(seed % 2**64)))
     return _skeleton(figure, BODY_PLAN_OF[species], METRES[species])
 
 
@@ -73,7 +72,7 @@ def random_body(rng: np.random.Generator, species: str | None = None) -> tuple[s
         body_plan = plans[rng.integers(len(plans))]
         species = str(rng.choice([name for name in SPECIES if BODY_PLAN_OF[name] == body_plan]))
     figure = shape(mutant(species, rng))
-    grid = lay_grid(figure, cell_for(figure, 4 * _COARSE_TRIANGLES))
+    grid = grid_for(figure, 4 * _COARSE_TRIANGLES)
     half = without_floaters(surface(sample(figure, grid), grid), 0.002)
     faces = reduce(half.vertices, half.faces, _COARSE_TRIANGLES // 2)[0]
     vertices, faces = compacted(half.vertices, faces)

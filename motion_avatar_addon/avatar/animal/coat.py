@@ -98,7 +98,7 @@ class Coat:
             self._scales = Scatter(vertices, row["scales"] * (0.7 + 0.3 * off_head * off_legs), rng)
 
         self._step = 2.5 * grid.cell
-        even = [axis.searchsorted(np.arange(axis[0], axis[-1], self._step)) for axis in grid.axes]
+        even = [axis[:-1].searchsorted(np.arange(axis[0], axis[-1], self._step)) for axis in grid.axes]
         solid = (field[np.ix_(*even)] < 0).astype(np.float32)
         self._crowding = gaussian_filter(solid, 1.6, mode=("mirror", "constant", "constant"))
 

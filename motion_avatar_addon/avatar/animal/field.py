@@ -12,6 +12,7 @@ from .solids import Triple
 
 THIN = 0.85  # in cells: the least half thickness that a sheet or a rod keeps at any slant
 _CLEARANCE = 1.35  # in cells, between the lower jaw and what hangs past it
+_MOST_ZOOM = 2.2
 _SURVEY_CELLS = 15_000
 
 
@@ -43,7 +44,7 @@ class Grid:
         return np.stack([np.interp(count, np.arange(len(axis)), axis) for count, axis in pairs], axis=1)
 
 
-def lay_grid(figure: Figure, cell: float, zoom: float = 1.0) -> Grid:
+def _lay_grid(figure: Figure, cell: float, zoom: float) -> Grid:
     skull, nose = figure.frames["head"], figure.frames["nose"]
     corners = np.array(
         [frame.origin + reach * frame.size for frame in (skull, nose) for reach in (-1.5, 1.5)]
@@ -97,13 +98,19 @@ def combined(form: Form, before: Floats, own: Floats, cell: float) -> Floats:
     return smooth_min(before, own, form.blend)
 
 
-def cell_for(figure: Figure, triangles: int) -> float:
-    """The cell that gives about that many triangles, from the area of a rough copy."""
+def grid_for(figure: Figure, triangles: int, face_cells: float = 0) -> Grid:
+    """A grid that gives about that many triangles, with up to `face_cells` cells in the skull's radius."""
     low, high = figure.bounds
     rough = float((high[0] * np.prod((high - low)[1:]) / _SURVEY_CELLS) ** (1 / 3))
-    inside = sample(figure, lay_grid(figure, rough)) < 0
-    crossings = sum(np.count_nonzero(np.diff(inside, axis=axis)) for axis in range(3))
-    return rough * float(4 * crossings / triangles) ** 0.5
+
+    def cell_at(zoom: float) -> float:
+        inside = sample(figure, _lay_grid(figure, rough, zoom)) < 0
+        crossings = sum(np.count_nonzero(np.diff(inside, axis=axis)) for axis in range(3))
+        return rough * float(4 * crossings / triangles) ** 0.5
+
+    cell = cell_at(1)
+    zoom = float(np.clip(face_cells * cell / figure.frames["head"].size, 1, _MOST_ZOOM))
+    return _lay_grid(figure, cell_at(zoom) if zoom > 1 else cell, zoom)
 
 
 def surface(field: Floats, grid: Grid) -> Mesh:

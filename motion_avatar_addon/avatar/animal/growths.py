@@ -81,12 +81,12 @@ def _tufts(frame: Frame, centre: Floats, radii: Floats, tufts: Row) -> list[Cone
     flow = np.array(tufts.get("flow", (0, 0, 0))) @ frame.axes
     cones = []
     for normal in normals[normals @ tufts.get("side", (1, 0, 0)) >= tufts.get("from", 0)]:
-        root, radius = frame.at(centre + normal * radii * 0.9), tufts["radius"] * frame.size
+        root, radius = frame.at(centre + normal * radii * 0.86), tufts["radius"] * frame.size
         if "length" in tufts:
             outwards, length = normal @ frame.axes, tufts["length"] * frame.size
-            middle = root + 0.45 * length * unit(outwards + 0.6 * flow)
+            middle = root + 0.5 * length * unit(outwards + 0.6 * flow)
             tip = middle + 0.6 * length * unit(outwards + 1.5 * flow)
-            knots = np.c_[[root, middle, tip], radius * np.array([1, 0.8, 0.12])]
+            knots = np.c_[[root, middle, tip], radius * np.array([0.92, 0.66, 0.1])]
             cones += tube(knots, 0.72, steps=2, side=outwards)
         else:
             cones += Frame(root, frame.axes, radius).ball((0, 0, 0), 1)

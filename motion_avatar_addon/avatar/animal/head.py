@@ -36,7 +36,9 @@ def _muzzle(figure: Figure, row: Row, head: Frame) -> None:
     figure.add(head.tube(upper, wide, boxy=boxy), "muzzle", blend)
 
     lips, chin = height - lip * radii, forward - along * tip * row["overbite"]
-    jaw_radii = radii * np.interp(along, (0, 1), (0.8 * base, tip * thickness)) / (base + (tip - base) * along)
+    jaw_radii = (
+        radii * np.interp(along, (0, 1), (0.8 * base, tip * thickness)) / (base + (tip - base) * along)
+    )
     start = min(corner * length, chin[-1] + jaw_radii[-1] - _LEAST_BITE)
     opening = np.tan(np.radians(gape)) * np.maximum(forward - start, 0)
     lower = np.c_[0 * along, chin, lips - opening - jaw_radii * (0.6 * along - 0.25), jaw_radii]
@@ -105,9 +107,9 @@ def _ears(figure: Figure, row: Row, head: Frame) -> None:
     root = figure.surface(head.origin, bearing(*row["ear_set"]) @ head.axes, 2 * head.size)
     lengthways = bearing(90 + sweep, 90 - lean) @ head.axes
     facing = square_to(lengthways, bearing(turn, 0) @ head.axes)
-    along = np.array([0, 0.2, 0.42, 0.64, 0.82, 0.94, 1])
-    oval = np.array([0.6, 0.86, 1, 0.94, 0.7, 0.38, 0])
-    triangle = np.array([1, 1, 0.84, 0.58, 0.31, 0.12, 0])
+    along = np.array([0, 0.16, 0.32, 0.48, 0.62, 0.75, 0.86, 0.94, 0.985, 1])
+    oval = np.sqrt(np.maximum(1 - (along / 0.55 - 0.45 / 0.55) ** 2, 0))
+    triangle = np.minimum(1.25 * (1 - along) ** 0.82, 1)
     half = np.c_[(oval + point * (triangle - oval)) * width, along * (length + 0.25)] * head.size
     outline = np.vstack([half, half[-2::-1] * (-1, 1)])
     axes = np.array([cross(lengthways, facing), lengthways, facing])

@@ -51,6 +51,7 @@ class Cells:
     centre: Floats  # to the nearest seed
     border: Floats  # to the edge of its cell
     luck: Floats  # from 0 to 1, the same all over a cell
+    size: Floats  # its spacing, as a share of the widest
 
 
 class Scatter:
@@ -81,7 +82,9 @@ class Scatter:
             seed = np.where(distance < best, candidate, seed)
             best, second = np.minimum(best, distance), np.minimum(second, np.maximum(best, distance))
         spacing = self._spacing[seed]
-        return Cells(best / spacing, (second - best) / (2 * spacing), self._luck[seed])
+        return Cells(
+            best / spacing, (second - best) / (2 * spacing), self._luck[seed], spacing / self._spacing.max()
+        )
 
 
 def spot_cover(kind: str, cells: Cells, fill: float, wobble: Floats) -> Floats:
@@ -95,5 +98,5 @@ def spot_cover(kind: str, cells: Cells, fill: float, wobble: Floats) -> Floats:
     disc = ramp(reach, 1 + edge, 1 - edge)
     if kind == "rosettes":
         ring = ramp(np.abs(reach - 0.68) + 0.42 * np.maximum(wobble, 0), 0.31, 0.21)
-        return np.maximum(ring, 0.24 * disc)
+        return np.where(cells.size > 0.6, np.maximum(ring, 0.24 * disc), ramp(reach, 0.64, 0.5))
     return disc

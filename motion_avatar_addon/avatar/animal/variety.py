@@ -15,7 +15,6 @@ _TRAITS: dict[str, dict[str, tuple[int, ...] | None]] = {
     "feet": {"legs": (4,), "hind": (4,), "arms": (4,)},
     "neck": {"neck": (0,)},
     "head": {"head": (0,), "neck": (3,)},
-    "muzzle": {"muzzle": (0,)},
     "eyes": {"eye": (0,)},
     "ears": {"ear": (0, 1)},
     "tail": {"tail": (0,)},
@@ -43,6 +42,9 @@ def scaled(row: Row, traits: dict[str, float]) -> Row:
     for trait, factor in traits.items():
         for key, places in _TRAITS.get(trait, {}).items():
             new[key] = [v * factor if places is None or at in places else v for at, v in enumerate(new[key])]
+    length, base, tip, *rest = row["muzzle"]
+    proud = max(length + tip - 1.1 * row["head"][3], 0)  # only what stands out of the skull can shrink
+    new["muzzle"] = [length + 1.4 * proud * (traits.get("muzzle", 1) - 1), base, tip, *rest]
     girth = traits.get("girth", 1)
     if row["tail_girth"][0] > 0.6 * row["girth"][0]:
         new["tail_girth"] = [radius * girth for radius in row["tail_girth"]]

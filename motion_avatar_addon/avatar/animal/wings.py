@@ -52,7 +52,7 @@ def _membrane(figure: Figure, frame: Frame, bones: Floats, tips: Floats) -> None
     for tip in tips[:-1]:
         knuckle = (wrist + tip) / 2 + 0.025 * X
         figure.add(frame.tube([(*wrist, 0.02), (*knuckle, 0.015), (*tip, 0.009)]), "wing_arm")
-    figure.add(frame.tube([(*wrist, 0.02), (*wrist + (0.015, 0.09, 0), 0.004)]), "claw")
+    figure.add(frame.tube([(*wrist, 0.02), (*np.add(wrist, (0.015, 0.09, 0)), 0.004)]), "claw")
 
 
 def _feathers(figure: Figure, frame: Frame, bones: Floats, row: Row) -> None:
@@ -64,6 +64,6 @@ def _feathers(figure: Figure, frame: Frame, bones: Floats, row: Row) -> None:
     ):
         quill = bearing(180 - angle, 0) * length
         points = frame.at([root, root + 0.72 * quill, root + quill])
-        radii = np.array([0.8, 1, 0.55]) * row["width"] * frame.size
+        radii = np.array([0.85, 1, 0.72]) * row["width"] * frame.size
         vane = tube(np.c_[points, radii], row["thickness"] / row["width"], steps=1, side=frame.axes[2])
         figure.add(vane, row["skin"])
