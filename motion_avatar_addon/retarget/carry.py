@@ -41,6 +41,10 @@ def carry_over(clip: Clip, source: Puppet, target: Puppet, scale: float | None =
     if "Neck" in target.chains and "Neck" not in source.chains and "Head" in target.chains:
         neck, head = (list(target.chains[name].bones) for name in ("Neck", "Head"))
         rotations[:, neck] = slerp(rotations[:, neck], rotations[:, head], 0.5)
+    for leg in target.legs:
+        if leg.strict:  # the mean of two bones that fold onto each other is no guide: its goal will aim it
+            upper = list(range(leg.thigh, leg.foot + (not leg.hinged)))
+            rotations[:, upper] = rotations[:, [skeleton.parents[leg.thigh]]]
     if "Tail" in target.chains and "Tail" in source.chains and target.legs:
         _hang_tail(rotations, source, target)
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.skeleton import CHAINS, LEGS, standard_skeleton
 
+SPRAWLING = ("hexapod", "octopod")  # their knees point up
 AXIS = ("Spine", "Neck", "Head", "Tail")
 
 

@@ -72,7 +72,18 @@ def measure_flesh(puppet: Puppet, clip: Clip) -> Flesh:
         [extra - skeleton.heads[extra_owners], np.ones(len(extra))]
     )
     neutral = blend[..., :3].sum(0) + blend[..., 3].T @ skeleton.heads
-    return Flesh(np.append(owners, extra_owners), neutral, blend.swapaxes(1, 2))
+    owners = np.append(owners, extra_owners)
+    for name in (
+        {"Tail", "Neck" if "Neck" in puppet.chains else "Head"} & puppet.chains.keys() if puppet.legs else ()
+    ):
+        bone = puppet.chains[name].bones[
+            0
+        ]  # a rump or a breast is the trunk's: no turn of this bone lifts it
+        beside = (
+            unit(neutral - skeleton.heads[bone]) @ unit(skeleton.tails[bone] - skeleton.heads[bone]) < 0.6
+        )
+        owners[(owners == bone) & beside & (puppet.body_plan != "biped")] = skeleton.parents[bone]
+    return Flesh(owners, neutral, blend.swapaxes(1, 2))
 
 
 def hand_of(arm: Chain) -> int:

@@ -129,7 +129,9 @@ def _prop_hand(clip: Clip, puppet: Puppet, flesh: Flesh, arm: Chain) -> Clip:
     upper, lower = (arm.bones[list(arm.stations).index(station)] for station in (1, 2))
     wrist = skeleton.heads[hand]
     clip = replace(clip, rotations=clip.rotations.copy())
-    limb = Leg("", upper, lower, hand, None, wrist, wrist, -FORWARD, True)
+    limb = Leg(
+        "", upper, lower, hand, None, wrist, wrist, np.cross(unit(wrist - skeleton.heads[upper]), -FORWARD)
+    )
     reach(clip, limb, clip.positions[:, hand] + depth[:, None] * UP)
     return reposed(clip, clip.rotations)
 
@@ -159,4 +161,4 @@ def lifting_turns(points: Floats, pivot: Floats, away: Floats, widest: float, fp
     needed = np.arcsin((-pivot[:, 2:] / radius).clip(-1, 1)) - np.arctan2(up, out)
     leverage = ramp(radius / radius.max(1, keepdims=True), 0.15, 0.4) * ramp(out / radius, -0.6, -0.2)
     angles = (needed.clip(0, widest) * leverage * (points[:, 2] < 0)).max(1)
-    return from_rotvec(np.cross(away, UP) * envelope(angles, fps, 0.08)[:, None])
+    return from_rotvec(np.cross(away, UP) * envelope(angles, fps, 0.17)[:, None])

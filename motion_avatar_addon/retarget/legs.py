@@ -9,8 +9,10 @@ from ..core.clip import Clip
 from ..core.limbs import two_bone_turns
 from ..core.rotations import between, rotate
 from ..core.skeleton import Skeleton
-from .chains import Chain
+from .chains import SPRAWLING, Chain
 
+STRICT = 100  # times the usual say that its hinge has in where a knee points
+SHARPEST = np.radians(35)  # that such a knee closes to
 STRAIGHTEST = 0.992  # of its length that a bent leg is stretched to: the knee snaps beyond it
 
 
@@ -21,12 +23,13 @@ class Leg:
     name: str
     thigh: int
     shin: int | None
-    foot: int  # the last bone of a leg that has no foot: it turns with the shin
+    foot: int  # or the last bone of a leg that has no foot
     toe: int | None
     ball: Floats  # at rest: the point that stays planted
     ankle: Floats  # at rest: where the shin ends
-    bend: Floats  # where a straight knee goes
-    hinged: bool  # it has a foot that turns on its own
+    hinge: Floats  # at rest: the knee comes out to where this axis turns the leg
+    hinged: bool = True  # it has a foot that turns on its own
+    strict: bool = False  # its one joint does the work of two that bend opposite ways, and keeps to its own
 
     @property
     def end(self) -> int:
@@ -35,28 +38,32 @@ class Leg:
 
 
 def describe_leg(name: str, chain: Chain, body_plan: str) -> Leg:
+    """The chain faces -Y."""
     joints = {int(at): place for place, at in enumerate(chain.stations[:-1]) if at in (1, 2, 3)}
-    places, bones, points = list(joints.values()), chain.bones, chain.points
-    if body_plan == "biped" and 2 in joints and 1 not in joints:
-        places.insert(0, -1)
-    elif places == [joints.get(3)]:
-        places.insert(0, -1)
+    places: list[int | None] = [*joints.values()]
+    if places and min(joints) >= (2 if body_plan == "biped" else 3):
+        places.insert(0, None)
     shin, foot, toe = (*places, None, None, None)[:3]
-    ball = points[joints.get(3, -1)]
-    if body_plan == "biped" and 3 not in joints and foot is not None:
-        ankle = points[foot]
-        ball = ankle * (1, 1, 0) + 0.15 * np.linalg.norm(points[0] - ankle) * FORWARD
-    backward = ("Front" in name) == (1 in joints)  # an elbow or a hock
+    hip, knee, ankle = chain.points[[0, shin or 0, foot or -1]]
+    ball = chain.points[joints.get(3, -1)]
+    if body_plan == "biped" and foot and 3 not in joints:
+        ball = ankle * (1, 1, 0) + 0.15 * np.linalg.norm(hip - ankle) * FORWARD
+    hinge = np.cross(ankle - hip, knee - hip)
+    if body_plan == "biped" or np.linalg.norm(hinge) < 0.04 * np.sum((ankle - hip) ** 2):  # it is straight
+        backward = ("Front" in name) == (1 in joints)  # an elbow or a hock
+        bend = UP if body_plan in SPRAWLING else -FORWARD if backward else FORWARD
+        hinge = np.cross(ankle - hip, bend)
     return Leg(
         name,
-        bones[0],
-        None if shin in (None, -1) else bones[shin or 0],
-        bones[-1 if foot is None else foot],
-        None if toe is None else bones[toe],
-        ball,
-        points[-1 if foot is None else foot],
-        UP if body_plan in ("hexapod", "octopod") else -FORWARD if backward else FORWARD,
-        foot is not None,
+        thigh=chain.bones[0],
+        shin=chain.bones[shin] if shin else None,
+        foot=chain.bones[foot or -1],
+        toe=chain.bones[toe] if toe else None,
+        ball=ball,
+        ankle=ankle,
+        hinge=unit(hinge),
+        hinged=foot is not None,
+        strict=body_plan != "biped" and not {1, 2} <= joints.keys(),
     )
 
 
@@ -111,10 +118,26 @@ def reach(clip: Clip, leg: Leg, goal: Floats, rolling: bool = True) -> None:
     if leg.shin is None:
         turns = (between(ankle - hip, ankle_goal - hip),) * 2
     else:
-        bend = rotate(rotations[:, leg.thigh], leg.bend)
+        if leg.strict:  # from its bend at rest, so that it does not flip over
+            rotations[:, list(shin - foot)] = rotations[:, [leg.thigh]]
+            ankle = carried(clip, leg.shin, leg.ankle)
+            ankle_goal = hip + _no_shorter(ankle_goal - hip, clip.skeleton, leg)
+        bend = np.cross(rotate(rotations[:, leg.thigh], leg.hinge), unit(ankle - hip)) * (
+            STRICT if leg.strict else 1
+        )
         turns = two_bone_turns(hip, clip.positions[:, leg.shin], ankle, ankle_goal, bend)
     for bones, turn in zip((thigh - shin - foot, shin - foot), turns, strict=True):
         rotations[:, list(bones)] = turn[:, None] @ rotations[:, list(bones)]
+
+
+def _no_shorter(spans: Floats, skeleton: Skeleton, leg: Leg) -> Floats:
+    """From the hip to the ankle, lengthened to where the joint is bent as far as it goes."""
+    upper, lower = np.linalg.norm(
+        np.diff([*skeleton.heads[[leg.thigh, leg.shin or 0]], leg.ankle], axis=0), axis=1
+    )
+    least = np.sqrt(upper**2 + lower**2 - 2 * upper * lower * np.cos(SHARPEST))
+    least = min(least, np.linalg.norm(leg.ankle - skeleton.heads[leg.thigh]))
+    return unit(spans) * np.linalg.norm(spans, axis=1, keepdims=True).clip(least)
 
 
 def _below(skeleton: Skeleton, bone: int | None) -> set[int]:

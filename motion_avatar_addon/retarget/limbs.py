@@ -11,12 +11,13 @@ import numpy as np
 
 from ..core.arrays import Floats, unit
 from ..core.skeleton import MIRROR
-from .chains import Chain, arc_lengths, jointed, template
+from .chains import SPRAWLING, Chain, arc_lengths, jointed, template
 from .survey import Survey
 
 T = TypeVar("T")
 OFF_CENTRE, ASIDE = 0.004, 0.035  # of the rig's size
 MOST_BONES = 10  # of a leg that are looked at
+KNEE, HOCK, BALL = 1, 2, 3  # stations
 MISSING_JOINT = 0.25  # what a leg's reading pays for one, against joints that are that share of it astray
 
 
@@ -31,6 +32,7 @@ class Limb:
         return float(arc_lengths(self.points)[-1])
 
 
+Reading = tuple[int, tuple[int, ...], tuple[int, ...]]  # of a leg: its hip, the joints after it, their roles
 Pair = tuple[Limb, Limb]  # the one on +X first
 
 
@@ -125,67 +127,83 @@ def _with_loose_feet(survey: Survey, paths: list[list[int]], middle: list[int]) 
     ]
 
 
-def read_leg(limb: Limb, survey: Survey, body_plan: str, name: str) -> Chain:
-    """The choice of hip, knee, hock and ball that is most like the standard leg. It may lack some."""
-    if len(limb.bones) > MOST_BONES:
-        limb = Limb(limb.bones[:MOST_BONES], limb.points[[*range(MOST_BONES), -1]], limb.tags)
-    last, sprawling = len(limb.bones), body_plan in ("hexapod", "octopod")
-    standard = template(body_plan, name)
-    bends = [0, *(np.sign(_bulge(*standard[joint - 1 : joint + 2])) * (not sprawling) for joint in (1, 2))]
-    if "Front" in name:
-        bends[2] = abs(bends[2])  # a foreleg's wrist is straight, and only ever bends forward
-    wanted, readings = _descent(standard, sprawling).mean(0), []
-    for hip in range(max(min(last - 1, 4), 1)):
-        points = limb.points[hip:]
-        shares, start = _descent(points, sprawling), _hip_cost(limb, hip, survey, sprawling)
-        for count in range(min(3, len(points) - 2) + 1):
+def read_legs(pair: Pair, survey: Survey, body_plan: str, name: str) -> list[Chain]:
+    """The choice of hip, knee, hock and ball that is most like the standard leg, and the same for both."""
+    limbs = [
+        Limb(limb.bones[:MOST_BONES], np.vstack([limb.points[:-1][:MOST_BONES], limb.points[-1]]), limb.tags)
+        for limb in pair
+    ]
+    left, right = (_readings(limb, survey, body_plan, name) for limb in limbs)
+    if left.keys() == right.keys():
+        left = right = {reading: left[reading] + right[reading] for reading in left}
+    return [
+        _leg(limb, *min(costs, key=costs.__getitem__), body_plan)
+        for limb, costs in zip(limbs, (left, right), strict=True)
+    ]
+
+
+def _readings(limb: Limb, survey: Survey, body_plan: str, name: str) -> dict[Reading, float]:
+    sprawling, standard, costs = body_plan in SPRAWLING, template(body_plan, "Left" + name), {}
+    usual = _descent(standard, sprawling).mean(0)
+    # A foreleg's wrist is straight, and only ever bends forward.
+    bends = [0, np.sign(_bulge(standard[:3])), 1 if "Front" in name else np.sign(_bulge(standard[1:4]))]
+    for hip in range(max(min(len(limb.bones) - 1, 4), 1)):
+        points, start = limb.points[hip:], _hip_cost(limb, hip, survey, sprawling)
+        last, (ways, drops) = len(points) - 1, _descent(points, sprawling)
+        for count in range(min(3, last - 1) + 1):
             for joints, roles in product(
-                combinations(range(1, len(points) - 1), count), combinations((1, 2, 3), count)
+                combinations(range(1, last), count), combinations((KNEE, HOCK, BALL), count)
             ):
-                corners = [0, *joints, len(points) - 1]
-                cost = start + 1 - arc_lengths(points[corners])[-1] / arc_lengths(points)[-1]
-                cost += MISSING_JOINT * (
-                    3 - count + (not {1, 2} & {*roles}) + (body_plan == "biped" and 2 not in roles)
+                corners = [0, *joints, last]
+                missing = (
+                    3 - count + (not {KNEE, HOCK} & {*roles}) + (body_plan == "biped" and HOCK not in roles)
+                )
+                cost = (
+                    start
+                    + MISSING_JOINT * missing
+                    + 1
+                    - arc_lengths(points[corners])[-1] / arc_lengths(points)[-1]
                 )
                 for place, (joint, role) in enumerate(zip(joints, roles, strict=True)):
-                    if role == 3:
-                        cost += (
-                            3 * max(0.9 - shares[1, joint], 0) + 0.3 * shares[0, joint] + 0.01 * joint - 0.2
-                        )
-                    else:
-                        bulge = _bulge(*points[corners[place : place + 3]]) * bends[role]
-                        cost += 4 * max(shares[1, joint] - 0.9, 0) * (body_plan != "biped" and count < 3)
-                        cost += 0.15 * (joint - corners[place] - 1)  # spare joints are in the toes
-                        low = (
-                            role == 1 and body_plan != "biped" and shares[:, joint].mean() > wanted[1] + 0.08
-                        )
+                    if role == BALL:  # the first joint that is on the ground
+                        cost += 3 * max(0.9 - drops[joint], 0) + 0.3 * ways[joint] + 0.01 * joint - 0.2
+                        continue
+                    astray = (ways[joint] + drops[joint]) / 2 - usual[role]
+                    cost += 0.6 * abs(astray) + 0.15 * (
+                        joint - corners[place] - 1
+                    )  # spare joints are in the toes
+                    bulge = _bulge(points[corners[place : place + 3]]) * bends[role]
+                    if not sprawling and not ("Front" in name and role == HOCK and KNEE in roles):
+                        cost -= np.clip(2.5 * bulge, -0.3, 0.05)
+                    if body_plan != "biped":
+                        cost += 4 * max(drops[joint] - 0.9, 0) * (count < 3)
                         cost += 0.35 * (
-                            low and bulge < 0.08 and not sprawling
-                        )  # it is a horse's knee: a wrist
-                        bulge *= not (
-                            "Front" in name and role == 2 and 1 in roles
-                        )  # a paw's wrist may lean back
-                        cost += 0.6 * abs(shares[:, joint].mean() - wanted[role]) - np.clip(
-                            2.5 * bulge, -0.3, 0.05
-                        )
-                readings.append((cost, hip, dict(zip(corners, (0, *roles, 4), strict=True))))
-    _, hip, known = min(readings, key=lambda reading: reading[0])
-    points, bones = limb.points[hip:].copy(), limb.bones[hip:]
-    if balls := [
-        joint for joint, role in known.items() if role == 3
-    ]:  # the rest of the toe follows its first bone
-        points, bones = points[[*range(balls[0] + 1), -1]], bones[: balls[0] + 1]
-        known = {min(joint, len(bones)): role for joint, role in known.items()}
-        if not sprawling:  # an IK control may point any way, but toes do not
-            points[-1, 1] = points[-2, 1] - abs(points[-1, 1] - points[-2, 1])
-    return jointed(bones, points, known)
+                            role == KNEE and astray > 0.08 and bulge < 0.08 and not sprawling
+                        )  # a horse's wrist
+                costs[hip, joints, roles] = float(cost)
+    return costs
+
+
+def _leg(limb: Limb, hip: int, joints: tuple[int, ...], roles: tuple[int, ...], body_plan: str) -> Chain:
+    """What comes after the toe's first bone follows that."""
+    count = joints[-1] + 1 if BALL in roles else len(limb.bones) - hip
+    points = np.vstack([limb.points[hip : hip + count], limb.points[-1]])
+    if BALL in roles and body_plan not in SPRAWLING:  # an IK control may point any way, but toes do not
+        points[-1, 1] = points[-2, 1] - abs(points[-1, 1] - points[-2, 1])
+    return jointed(
+        limb.bones[hip : hip + count], points, dict(zip((0, *joints, count), (0, *roles, 4), strict=True))
+    )
 
 
 def _hip_cost(limb: Limb, hip: int, survey: Survey, sprawling: bool) -> float:
     """What speaks against this joint: leg that it leaves out, or a bone that is a collarbone or a pelvis."""
     points, arcs = limb.points, arc_lengths(limb.points) / limb.length
     share, across = arcs[hip + 1] - arcs[hip], abs(unit(points[hip + 1] - points[hip])[0])
-    cost = 0.6 * arcs[hip] + 0.4 * (share < 0.1) + 0.4 * ("girdle" in survey.tags[limb.bones[hip]])
+    cost = (
+        0.6 * arcs[hip]
+        + 0.4 * (share < 0.1 and (not sprawling or len(limb.bones) - hip > 3))
+        + 0.4 * ("girdle" in survey.tags[limb.bones[hip]])
+    )
     if not sprawling:
         inboard = 1 - abs(points[hip, 0]) / max(abs(points[hip + 1, 0]), 1e-12)
         cost += (
@@ -207,9 +225,10 @@ def _descent(points: Floats, by_length: bool) -> Floats:
     )
 
 
-def _bulge(start: Floats, joint: Floats, end: Floats) -> float:
-    """How far forward a joint points, from -1 to 1."""
-    return float((unit(end - joint) - unit(joint - start))[1] / 2)
+def _bulge(points: Floats) -> float:
+    """How far forward the middle of three joints points, from -1 to 1."""
+    before, after = unit(np.diff(points, axis=0))
+    return float((after - before)[1] / 2)
 
 
 def read_arm(limb: Limb, survey: Survey) -> Chain:

@@ -8,10 +8,23 @@ from ..core.arrays import UP, Floats
 from ..core.clip import Clip
 from ..core.rotations import rotate
 from ..core.skeleton import Skeleton
+from ..core.stance import Stance
+from .chains import RigMap
 from .curves import envelope
-from .legs import carried, describe_leg, out_of_reach, reach
+from .legs import Leg, carried, describe_leg, out_of_reach, reach
 from .mapping import map_rig
 from .puppet import rest_stance
+
+
+def _leg_in_world(name: str, mapped: RigMap, stance: Stance) -> Leg:
+    chain = mapped.chains[name]
+    leg = describe_leg(name, replace(chain, points=stance.to_local(chain.points)), mapped.body_plan)
+    return replace(
+        leg,
+        ball=stance.to_world(leg.ball),
+        ankle=stance.to_world(leg.ankle),
+        hinge=stance.rotation @ leg.hinge,
+    )
 
 
 def refit(clip: Clip, skeleton: Skeleton, vertices: Floats) -> Clip:
@@ -41,8 +54,8 @@ def refit(clip: Clip, skeleton: Skeleton, vertices: Floats) -> Clip:
         return Clip(skeleton, clip.fps, rotations, positions)
 
     stance = rest_stance(skeleton, vertices, mapped)
-    legs = [describe_leg(name, mapped.chains[name], mapped.body_plan) for name in mapped.legs]
-    legs = [replace(leg, bend=stance.rotation @ leg.bend) for leg in legs if old[leg.end] >= 0]
+    legs = [_leg_in_world(name, mapped, stance) for name in mapped.legs]
+    legs = [leg for leg in legs if old[leg.end] >= 0]
     goals, moved = [carried(clip, old[leg.end], leg.ball) for leg in legs], posed()
     dips = np.zeros(len(clip))
     for leg, goal in zip(legs, goals, strict=True):

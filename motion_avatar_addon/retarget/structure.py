@@ -10,7 +10,7 @@ from ..core.rotations import about_z
 from ..core.skeleton import SIDES, standard_skeleton
 from .axis import Axis, find_axis, find_head, find_jaw, headward
 from .chains import Chain, RigMap, arc_lengths, flexible
-from .limbs import Limb, Pair, find_pairs, read_arm, read_leg, without_stub
+from .limbs import Limb, Pair, find_pairs, read_arm, read_legs, without_stub
 from .survey import Survey, mirror_plane
 
 SMALLEST_LIMB = 0.06  # of the rig's size
@@ -228,9 +228,9 @@ def _limb_chains(
     spare, legs = legs[: -len(names)], legs[-len(names) :]  # such as a scorpion's pincers
     names = names[: len(legs) - 1] + names[-1:] if legs else []
     chains = {
-        side + name: read_leg(limb, survey, body_plan, side + name)
+        side + name: chain
         for name, pair in zip(names, legs, strict=True)
-        for side, limb in zip(SIDES, pair, strict=True)
+        for side, chain in zip(SIDES, read_legs(pair, survey, body_plan, name), strict=True)
     }
     kind = "Arm" if standard.chain("LeftArm") else "Wing" if standard.chain("LeftWing") else None
     wanted = {"arm"} if kind == "Arm" else {"wing", "fin"}
