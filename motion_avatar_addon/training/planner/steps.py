@@ -152,14 +152,13 @@ def _step_with_rival(draft: Draft, tense: Tense, action: str, text: str) -> str:
         draft.steps.append((action, right, verb))
         return f"{verb} {wrong} {draft.say('$sorry')} {right}"
     draft.steps.append((action, text))
-    pattern, rival_tense = draft.random.choice(
-        [
-            ("{text} (instead of/without/rather than/, not/, no) {rival}", "gerund"),
-            ("{text} (but/and/,) (doesn't/does not/won't/don't) {rival}", "base"),
-            ("{text} (but/,) never {rival}", tense),
-            ("{rival} $sorry {text}", tense),
-            ("{rival} $sorry {text}", tense),
-        ]
-    )
+    patterns: list[tuple[str, Tense]] = [
+        ("{text} (instead of/without/rather than/, not/, no) {rival}", "gerund"),
+        ("{text} (but/and/,) (doesn't/does not/won't/don't) {rival}", "base"),
+        ("{text} (but/,) never {rival}", tense),
+        ("{rival} $sorry {text}", tense),
+        ("{rival} $sorry {text}", tense),
+    ]
+    pattern, rival_tense = draft.random.choice(patterns)
     rival = verb_phrase(draft, rival_tense)[1]
     return expand(pattern, draft.random).format(text=text, rival=rival)
