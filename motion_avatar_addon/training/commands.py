@@ -22,6 +22,12 @@ def add_training_commands(add_parser: Callable[..., argparse.ArgumentParser]) ->
     command.add_argument("--seed", type=int, default=0)
     command.add_argument("--no-synthesiser", action="store_true", help="multiply only the folder's own clips")
     command.add_argument("--single-clip", default="patches", help="patches (the default) or sinmdm")
+    command.add_argument(
+        "--sinmdm-steps", type=int, default=1500, help="for each clip (default: %(default)s)"
+    )
+    command.add_argument("--describe", type=int, metavar="N", help="also caption N clips from their pictures")
+    for name in ("vision", "language"):
+        command.add_argument(f"--{name}-model", metavar="NAME", help="for --describe: a hub name or a folder")
     command.add_argument("--workers", type=int, help="processes; by default one for each core")
     command.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
 
@@ -57,8 +63,15 @@ def add_training_commands(add_parser: Callable[..., argparse.ArgumentParser]) ->
 def _zoogen(options: argparse.Namespace) -> None:
     from .zoogen.pipeline import Settings, generate_zoo
 
-    settings = Settings(options.clips, options.seed, not options.no_synthesiser, options.single_clip)
+    settings = Settings(
+        options.clips, options.seed, not options.no_synthesiser, options.single_clip, options.sinmdm_steps
+    )
     print(generate_zoo(options.folder, options.output, settings, options.workers, options.ray, printed()))
+    if options.describe:
+        from .zoogen.describer import describe_zoo
+
+        models = {name: own for name in ("vision_model", "language_model") if (own := getattr(options, name))}
+        print(describe_zoo(options.output, options.describe, progress=printed(), **models))
 
 
 def _train(options: argparse.Namespace) -> None:
