@@ -19,14 +19,13 @@ from PIL import Image
 from benchmarks.triplanes import (
     CONTRACTS,
     camera,
-    dense_surface,
-    farthest,
+    dense_surfaces,
+    distances,
     fit_triplane,
     seeded_weights,
     studio,
 )
 from motion_avatar_addon.avatar.animal.builder import build_animal, random_body
-from motion_avatar_addon.avatar.finishing.finish import without_floaters
 from motion_avatar_addon.avatar.human import build_human
 from motion_avatar_addon.avatar.picture.checkpoint import load_triposr
 from motion_avatar_addon.avatar.picture.generator import cut_out, sculpt
@@ -84,10 +83,16 @@ def surfaces(sheet=None):
         plan, mesh = body(species)
         code, network = fit_triplane(mesh, camera(*view), 800)
         triplane = Triplane(code, network)
-        raw, dense = triplane.surface(), without_floaters(dense_surface(triplane))
+        raw = triplane.surface()
         noisy = Triplane(code + 0.01 * code.std() * torch.randn_like(code), network).surface()
-        apart = [farthest(without_floaters(each).vertices, dense.vertices) / cell for each in (raw, noisy)]
-        print(f"{species}: at most {apart[0]:.3f} cells from the dense surface; {apart[1]:.2f} with 1% noise")
+        for name, other in zip(
+            ("dense", "exponential", "1% noise"), (*dense_surfaces(triplane), noisy), strict=True
+        ):
+            cells = distances(raw, other) / cell
+            print(
+                f"{species}, {name}: mean {cells.mean():.3f} cells away, at most {cells.max():.3f}",
+                flush=True,
+            )
         finished = sculpt(triplane, raw, plan, recognise)[1]
         columns.append(np.vstack([studio(mesh, camera(*view)), studio(finished, camera(55, 10))])[..., :3])
     if sheet:

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 from motion_avatar_addon.avatar.finishing import extract_surface
+from motion_avatar_addon.avatar.finishing.finish import without_floaters
 from motion_avatar_addon.avatar.finishing.topology import areas
 from motion_avatar_addon.avatar.picture.generator import FROM_TRIPOSR
 from motion_avatar_addon.avatar.picture.network import decoder
@@ -106,17 +106,23 @@ def fit_triplane(mesh, rotation, steps=1500):
     return code.detach(), network.requires_grad_(False)
 
 
-def dense_surface(triplane, resolution=256):
-    """Every sample of the grid, in float32."""
+def dense_surfaces(triplane, resolution=256):
+    """From every sample of the grid, in float32: interpolating the raw density, and its exponential."""
     grid = Grid(triplane, resolution)
     rows, along = np.indices((resolution, resolution, 1)), np.indices((1, 1, resolution))
-    field = grid.sample(rows.reshape(3, -1).T, along.reshape(3, -1).T).reshape((resolution,) * 3)
-    return extract_surface(field, np.full(3, -RADIUS), grid.cell)
+    raw = grid.sample(rows.reshape(3, -1).T, along.reshape(3, -1).T).reshape((resolution,) * 3)
+    return [extract_surface(field, np.full(3, -RADIUS), grid.cell) for field in (raw, np.expm1(raw))]
 
 
-def farthest(first, second):
-    """The greatest distance from a point of either set to the other."""
-    return max(KDTree(first).query(second)[0].max(), KDTree(second).query(first)[0].max())
+def distances(first, second):
+    """From each vertex of either mesh to the other's surface, floaters left out."""
+    import bpy  # noqa: F401  (it brings mathutils)
+    from mathutils.bvhtree import BVHTree
+
+    meshes = [without_floaters(mesh) for mesh in (first, second)]
+    trees = [BVHTree.FromPolygons(mesh.vertices.tolist(), mesh.faces.tolist()) for mesh in meshes[::-1]]
+    pairs = zip(meshes, trees, strict=True)
+    return np.array([tree.find_nearest(point)[3] for mesh, tree in pairs for point in mesh.vertices.tolist()])
 
 
 def _in_voxels(points):

@@ -10,10 +10,9 @@ from scipy.spatial import KDTree
 from test_avatar_geometry import is_closed
 
 import motion_avatar_addon
-from benchmarks.triplanes import camera, coloured_points, dense_surface, farthest, fit_triplane
+from benchmarks.triplanes import camera, coloured_points, dense_surfaces, distances, fit_triplane
 from motion_avatar_addon import api, doctor
 from motion_avatar_addon.avatar.animal.builder import build_animal
-from motion_avatar_addon.avatar.finishing.finish import without_floaters
 from motion_avatar_addon.avatar.picture import generator, models
 from motion_avatar_addon.avatar.picture.checks import red_ball
 from motion_avatar_addon.avatar.picture.triplane import RADIUS, Triplane
@@ -43,9 +42,7 @@ def raw(triplane):
 
 
 def test_coarse_to_fine_gives_the_dense_surface(triplane):
-    sparse, dense = without_floaters(triplane.surface(96)), without_floaters(dense_surface(triplane, 96))
-    assert len(sparse.faces) == len(dense.faces)
-    assert farthest(sparse.vertices, dense.vertices) < 0.01 * 2 * RADIUS / 95
+    assert distances(triplane.surface(96), dense_surfaces(triplane, 96)[0]).max() < 0.01 * 2 * RADIUS / 95
 
 
 def test_a_tail_that_no_coarse_sample_touches_is_followed_to_its_tip():

@@ -102,7 +102,10 @@ def reconstruct(rgba: Pixels, progress: Progress = SILENT) -> tuple["Triplane", 
     def work(model: "TripoSR") -> tuple["Triplane", Mesh]:
         from .triplane import Triplane
 
-        steps = [*model.encoder.layers[::3], *(part for block in model.blocks for part in (block, block.up))]
+        steps = [
+            *model.encoder.layers[::3],
+            *(part for block in model.blocks for part in (block, block.norm2, block.norm3)),
+        ]
         with reporting(steps, progress.part(0.1, 0.8), "Shaping"):
             triplane = Triplane(model(framed(rgba)), model.decoder)
         return triplane, triplane.surface(progress=progress.part(0.8, 1))

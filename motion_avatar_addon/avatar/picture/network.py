@@ -12,6 +12,7 @@ from .pictures import Pixels, normalised
 PICTURE, PATCH, TRAINED_PATCHES = 512, 16, 14
 PLANE, FEATURES = 32, 40
 ENCODER_WIDTH, WIDTH, HEAD = 768, 1024, 64
+_ROWS = 512  # tokens that the CPU works on at once
 
 
 class Attention(nn.Module):
@@ -25,10 +26,19 @@ class Attention(nn.Module):
     def forward(self, tokens: Tensor, source: Tensor | None = None) -> Tensor:
         source = tokens if source is None else source
         projected = (self.query(tokens), self.key(source), self.value(source))
-        query, key, value = (each.unflatten(1, (-1, HEAD)).transpose(0, 1)[None] for each in projected)
-        return self.out(
-            functional.scaled_dot_product_attention(query, key, value)[0].transpose(0, 1).flatten(1)
+        query, key, value = (each.unflatten(1, (-1, HEAD)).transpose(0, 1) for each in projected)
+        return self.out(attend(query, key, value).transpose(0, 1).flatten(1))
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Each is [heads, tokens, 64]."""
+    if query.is_cpu and query.dtype == torch.bfloat16:
+        # The fused CPU kernel gains nothing from bfloat16. Plain products that fit the cache halve its time.
+        heads = zip(query * HEAD**-0.5, key.mT.contiguous(), value.contiguous(), strict=True)
+        return torch.stack(
+            [torch.cat([(rows @ k).softmax(1) @ v for rows in q.split(_ROWS)]) for q, k, v in heads]
         )
+    return functional.scaled_dot_product_attention(query[None], key[None], value[None])[0]
 
 
 class EncoderLayer(nn.Module):
@@ -77,8 +87,9 @@ class Block(nn.Module):
     def forward(self, tokens: Tensor, picture: Tensor) -> Tensor:
         tokens = tokens + self.attention(self.norm1(tokens))
         tokens = tokens + self.looking(self.norm2(tokens), picture)
-        values, gates = self.up(self.norm3(tokens)).chunk(2, dim=1)
-        return tokens + self.down(values * functional.gelu(gates))
+        batches = self.norm3(tokens).split(_ROWS if tokens.is_cpu else len(tokens))
+        halves = (self.up(batch).chunk(2, dim=1) for batch in batches)
+        return tokens + torch.cat([self.down(values * functional.gelu(gates)) for values, gates in halves])
 
 
 def decoder() -> nn.Sequential:
