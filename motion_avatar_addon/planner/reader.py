@@ -7,10 +7,11 @@ from itertools import count, groupby
 from typing import TYPE_CHECKING
 
 from ..core.errors import MotionAvatarError
-from ..core.plan import Plan, Step
+from ..core.plan import Plan
 from ..core.vocabulary import ANIMAL_PARTS
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import hub_model, shipped_models
+from .details import read_step
 from .form import Answer, Form, Speller
 from .wording import MARKS, SMALL_WORDS, Duration, Wording, split_words
 
@@ -86,7 +87,7 @@ def make_plan(wording: Wording, answer: Answer) -> Plan:
         else:
             seconds[owner] = duration.seconds
     steps = tuple(
-        Step(step.action, wording.quote(step_words[index]), seconds.get(index))
+        read_step(step.action, wording.quote(step_words[index]), seconds.get(index))
         for index, step in enumerate(answer.steps)
     )
     return Plan(answer.species, wording.quote(answer.subject), answer.looks, steps, tuple(warnings))

@@ -25,13 +25,13 @@ _NUMBERS = {
     **{word: 10.0 * value for value, word in enumerate(_TENS.split(), 2)},
 }
 _SPELLED = "|".join(_NUMBERS)
-_NUMBER = rf"(?:\d{{1,6}}(?:[.,]\d{{1,6}})?|\.\d{{1,6}}|(?:{_SPELLED})(?:[-\s](?:{_SPELLED}))?\b)"
+NUMBER = rf"(?:\d{{1,6}}(?:[.,]\d{{1,6}})?|\.\d{{1,6}}|(?:{_SPELLED})(?:[-\s](?:{_SPELLED}))?\b)"
 _DURATION = re.compile(
     rf"""(?<!\w)
     (?:(?P<for>for\s+)|(?:over|during|lasting|in)\s+)?
     (?:(?:about|around|roughly|exactly|another|like)\s+)?
     (?:(?P<low>\d{{1,6}})(?:-|\s(?:to|or)\s))?
-    (?P<number>{_NUMBER}|half\sa\b|(?(for)a\b|(?!)))  # "for a second", but not "a second time"
+    (?P<number>{NUMBER}|half\sa\b|(?(for)a\b|(?!)))  # "for a second", but not "a second time"
     (?P<half>\sand\sa\shalf)?
     (?:\s(?:more|full|whole))?[-\s]*
     (?P<unit>seconds?|secs?|minutes?|mins?|(?(for)s|(?<![2-9]0)s))  # "in her 60s" is an age
@@ -86,14 +86,16 @@ def split_words(prompt: str) -> Wording:
     return Wording(source, tuple(words), tuple(durations))
 
 
+def read_number(number: str) -> float:
+    """The value of lower-case words that match NUMBER. Any other word counts as one."""
+    if number[-1].isdecimal():
+        return float(number.replace(",", "."))
+    return sum(_NUMBERS.get(word, 1.0) for word in re.split(r"[-\s]", number))
+
+
 def _seconds(match: re.Match[str]) -> float:
     number = match["number"].casefold()
-    if number[-1].isdecimal():
-        count = float(number.replace(",", "."))
-    elif number.startswith("half"):
-        count = 0.5
-    else:
-        count = sum(_NUMBERS.get(word, 1.0) for word in re.split(r"[-\s]", number))
+    count = 0.5 if number.startswith("half") else read_number(number)
     if match["low"]:
         count = (float(match["low"]) + count) / 2
     if match["half"] or match["late_half"]:
