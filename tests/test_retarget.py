@@ -2,15 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from rigs import deformed, tubes
 from numpy.testing import assert_allclose
 
 from motion_avatar_addon.core.arrays import unit
 from motion_avatar_addon.core.clip import Clip, forward_kinematics
-from motion_avatar_addon.core.errors import MotionAvatarError
 from motion_avatar_addon.core.rotations import about_z, from_rotvec, rotate
-from motion_avatar_addon.core.skeleton import SIDES
+from motion_avatar_addon.core.skeleton import SIDES, standard_skeleton
 from motion_avatar_addon.motion.features import FPS, HUMAN
-from motion_avatar_addon.retarget.mapping import map_bones
 from motion_avatar_addon.retarget.retargeter import retarget
 from motion_avatar_addon.retarget.carry import transfer
 
@@ -104,8 +103,51 @@ def test_hanging_arms_clear_a_wide_body():
     assert ((moved.path("LeftHand") - moved.path("Hips"))[:, 0] > 0.28).all()
 
 
-def test_bones_are_mapped_through_a_prefix_and_a_missing_one_is_named():
-    prefixed = replace(STANDARD, names=tuple(f"mixamorig1:{name}" for name in STANDARD.names))
-    assert map_bones(prefixed) == {name: bone for bone, name in enumerate(STANDARD.names)}
-    with pytest.raises(MotionAvatarError, match="LeftHand"):
-        map_bones(replace(STANDARD, names=tuple(name.replace("LeftHand", "Claw") for name in STANDARD.names)))
+def test_a_tail_that_the_clip_lacks_follows_through():
+    tailed = standard_skeleton("biped", optional=True)
+    source = sliding_walk(60)
+    stop = np.minimum(np.arange(60), 20)
+    halting = replace(
+        source,
+        rotations=source.rotations[stop],
+        positions=source.positions[stop],
+        contacts=source.contacts[stop],
+    )
+    clip = retarget(halting, tailed, NO_MESH, 30)
+    stiff = clip.path("Hips") + rotate(clip.turn("Hips"), tailed.head("Tail5") - tailed.head("Hips"))
+    swing = np.linalg.norm(clip.path("Tail5") - stiff, axis=1)
+    assert 0.01 < swing.max() < 0.4
+    assert swing[-1] < 0.1 * swing.max()
+
+
+def test_a_hand_on_the_floor_stays_out_of_it():
+    clip = sliding_walk(10)
+    rotations = np.tile(np.eye(3), (10, len(STANDARD.names), 1, 1))
+    rotations[:, STANDARD.below("Spine")] = from_rotvec(np.array([2.6, 0, 0]))
+    rotations[:, STANDARD.below("LeftArm")] = from_rotvec(np.array([0, np.pi / 2, 0]))
+    bowed = HUMAN.pose(rotations, np.tile(STANDARD.head("Hips"), (10, 1)), clip.contacts * 0 + 1)
+    body = tubes(STANDARD, 0.02)
+    assert deformed(body, bowed)[..., 2].min() < -0.04
+    assert (
+        deformed(body, retarget(bowed, STANDARD, body.mesh.vertices, 20, skin=body.skin))[..., 2].min()
+        > -0.01
+    )
+
+
+def test_a_capture_whose_rest_pose_is_a_heap_is_stood_up():
+    source = sliding_walk()
+    tumbles = from_rotvec(np.random.default_rng(0).normal(size=(len(STANDARD.names), 3)))
+    tumbles[:2] = np.eye(3)
+    heads = forward_kinematics(STANDARD, tumbles[None], {})[0]
+    names = tuple(name.replace("Root", "Reference") for name in STANDARD.names)
+    heap = replace(
+        STANDARD, names=names, heads=heads, tails=heads + rotate(tumbles, STANDARD.tails - STANDARD.heads)
+    )
+    clip = retarget(
+        Clip(heap, FPS, source.rotations @ tumbles.swapaxes(1, 2), source.positions), STANDARD, NO_MESH, FPS
+    )
+    assert (clip.turn("Spine2")[:, 2, 2] > 0.98).all()
+    assert clip.path("Root")[-1, 1] < -3
+    for start, end in (("LeftArm", "LeftHand"), ("RightUpLeg", "RightLeg")):
+        ours, theirs = (unit(each.path(end) - each.path(start)) for each in (clip, source))
+        assert (ours * theirs).sum(1).mean() > 0.97

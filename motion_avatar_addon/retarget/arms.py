@@ -36,7 +36,7 @@ def fit_arms(clip: Clip, puppet: Puppet) -> Clip:
         hand = wrist + 0.35 * (wrist - elbow)
         needed = np.max([_swing_to_clear(point, trunk, size) for point in (elbow, wrist, hand)], 0)
         swing = gaussian_filter1d(maximum_filter1d(needed, round(0.25 * clip.fps) | 1), 0.12 * clip.fps)
-        limb = skeleton.below(skeleton.names[arm])
+        limb = puppet.family(arm)
         rotations[:, limb] = from_rotvec(raising * swing[:, None])[:, None] @ rotations[:, limb]
         if shoulder is not None:
             lift = SHRUG * (np.arcsin(unit(elbow)[:, 2]) + 0.3).clip(0)

@@ -1,13 +1,14 @@
-"""The line from a rig's tail to its nose, whatever its hierarchy: which end is which, and where the head is."""
+"""The line from a rig's tail to its nose, in any hierarchy: which end is which, and where the head is."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 from scipy.spatial.distance import cdist
 
 from ..core.arrays import Floats, unit
-from .chains import arc_lengths
+from .chains import arc_lengths, points_at
 from .limbs import Pair
 from .survey import Survey
 
@@ -40,15 +41,12 @@ def find_axis(survey: Survey, middle: list[int]) -> Axis:
             costs[middle.index(above), node] *= LINKED if tip or only or ahead > 0.95 else 0.6
     tree = minimum_spanning_tree(np.minimum(costs, costs.T)).toarray() > 0
     distances, before = shortest_path(tree * lengths, directed=False, return_predecessors=True)
-    named = [
-        [node for node, (bone, _) in enumerate(nodes) if tag in survey.tags[bone]] for tag in ("head", "tail")
-    ]
-    for group in named:  # a way through the bones so named beats any other
-        through = (distances[:, None, group] + distances[None, :, group]).min(2, initial=np.inf)
-        costs = np.where(through < distances + 1e-7 * survey.size, survey.size, 0) + (
-            costs if group is named[1] else 0
-        )
-    start, end = np.unravel_index((distances + costs).argmax(), distances.shape)
+    merits = distances.copy()
+    for tag in ("head", "tail"):  # a way through a bone so named beats any other
+        named = [node for node, (bone, _) in enumerate(nodes) if tag in survey.tags[bone]]
+        through = (distances[:, None, named] + distances[None, :, named]).min(2, initial=np.inf)
+        merits += survey.size * (through < distances + 1e-7 * survey.size)
+    start, end = np.unravel_index(merits.argmax(), merits.shape)
     way = [int(end)]
     while way[-1] != start:
         way.append(int(before[start, way[-1]]))
@@ -69,7 +67,7 @@ def _owned(nodes: list[tuple[int, bool]], points: Floats, survey: Survey) -> Axi
 
     owners = [
         a[0] if above(b) == a[0] and not a[1] else b[0] if above(a) == b[0] and not b[1] else -1
-        for a, b in zip(nodes, nodes[1:], strict=False)
+        for a, b in pairwise(nodes)
     ]
     spans = np.diff(points, axis=0)
     for place, bone in enumerate(owners):
@@ -78,7 +76,7 @@ def _owned(nodes: list[tuple[int, bool]], points: Floats, survey: Survey) -> Axi
         elif place and bone >= 0 and bone == owners[place - 1]:  # it has a child on either side
             own = survey.tails[bone] - survey.heads[bone]
             owners[place - int(unit(spans[place]) @ own > -unit(spans[place - 1]) @ own)] = -1
-    for place, pair in enumerate(zip(nodes, nodes[1:], strict=False)):
+    for place, pair in enumerate(pairwise(nodes)):
         idle = [bone for bone, tip in pair if not tip and bone not in owners]
         if owners[place] < 0 and idle and np.linalg.norm(spans[place]) >= 1e-3 * survey.size:
             owners[place] = idle[0]
@@ -103,7 +101,7 @@ def headward(survey: Survey, axis: Axis, legs: list[Pair], others: list[Pair]) -
     feet, limbs = ([place(pair[0].points[0]) for pair in pairs] for pairs in (legs, others))
     large = [at for at, pair in zip(limbs, others, strict=True) if pair[0].length > 0.12 * survey.size]
     votes = {
-        "names": 8 * np.sign(named("head", "face", "jaw") - named("tail")),
+        "names": 15 * np.sign(named("head", "face", "jaw") - named("tail")),
         "it is held higher": 3 * up**3 + 0.7 * up,
         "it has a jaw": 2.5 * (_is_jaw(survey, axis.bones[-1]) - _is_jaw(survey, axis.bones[0])),
     }
@@ -124,7 +122,7 @@ def headward(survey: Survey, axis: Axis, legs: list[Pair], others: list[Pair]) -
         votes["the hierarchy starts near it"] = top
         votes["fins are near it"] = 2 * np.clip(3 * large[0], -1, 1) if large else 0
     reach = 0.12 * arcs[-1]
-    ends = np.transpose([np.interp([0.08, 0.92], arcs / arcs[-1], values) for values in axis.points.T])
+    ends = points_at(np.array([0.08, 0.92]), arcs / arcs[-1], axis.points)
     first, last = (survey.vertices[np.linalg.norm(survey.vertices - end, axis=1) < reach] for end in ends)
     votes["it has more detail"] = np.clip(0.7 * np.log((len(last) + 5) / (len(first) + 5)), -0.8, 0.8)
     thickness = (_thickness(last) + 0.03 * reach) / (_thickness(first) + 0.03 * reach)
@@ -143,11 +141,9 @@ def _is_jaw(survey: Survey, bone: int) -> int:
         return 0
     skull, own = survey.tails[parent] - survey.heads[parent], survey.tails[bone] - survey.heads[bone]
     hinge = survey.heads[bone] - survey.heads[parent]
-    return int(
-        hinge @ skull < 0.8 * skull @ skull
-        and hinge[2] < 0.3 * abs(skull[2]) + 0.02 * np.linalg.norm(skull)
-        and (unit(own) @ unit(skull) > 0.5 or unit(skull)[2] > 0.8)
-    )
+    early = hinge @ skull < 0.8 * skull @ skull
+    low = hinge[2] < 0.3 * abs(skull[2]) + 0.02 * np.linalg.norm(skull)
+    return int(early and low and (unit(own) @ unit(skull) > 0.5 or unit(skull)[2] > 0.8))
 
 
 def find_head(survey: Survey, axis: Axis, first: int) -> int:

@@ -34,7 +34,7 @@ def _stands(mapped: RigMap) -> bool:
 
 
 def _stood_up(clip: Clip, mapped: RigMap) -> Clip:
-    """In some BVH files the pose with no rotations is a heap of bones. The usual pose in the clip replaces it."""
+    """In some BVH files the pose with no rotations is a heap of bones. The clip's usual one replaces it."""
     rig, bones = clip.skeleton, mapped.bones
     across = clip.positions[:, bones["LeftUpLeg"]] - clip.positions[:, bones["RightUpLeg"]]
     turns = to_6d(about_z(-np.arctan2(across[:, 1], across[:, 0]))[:, None] @ clip.rotations)

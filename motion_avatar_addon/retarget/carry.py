@@ -7,7 +7,7 @@ from ..core.clip import Clip, forward_kinematics
 from ..core.errors import MotionAvatarError
 from ..core.rotations import between, from_6d, inverse, rotate, slerp, to_6d
 from ..core.skeleton import LEGS, Skeleton
-from .chains import Chain, arc_lengths, template
+from .chains import Chain, arc_lengths, points_at, template
 from .legs import ball_path, reach
 from .puppet import HIPS, Puppet, make_puppet
 
@@ -102,7 +102,7 @@ def _hang_tail(rotations: Floats, source: Puppet, target: Puppet) -> None:
     ours, theirs = (puppet.chains["Tail"] for puppet in (target, source))
     bones, spans = list(ours.bones), unit(np.diff(ours.points, axis=0))
     stations = ours.stations * theirs.stations[-1] / ours.stations[-1]
-    line = np.stack([np.interp(stations, theirs.stations, values) for values in theirs.points.T], 1)
+    line = points_at(stations, theirs.stations, theirs.points)
     alignment = between(spans, np.diff(line, axis=0))
     relative = (inverse(rotations[:, [HIPS]]) @ rotations[:, bones]).mean(0)
     if np.abs(alignment - np.eye(3)).max() > 0.5:

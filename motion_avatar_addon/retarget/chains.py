@@ -48,6 +48,11 @@ def arc_lengths(points: Floats) -> Floats:
     return np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
 
 
+def points_at(places: Floats, known: Floats, points: Floats) -> Floats:
+    """Along a line whose `points` are at the places `known`."""
+    return np.stack([np.interp(places, known, values) for values in points.T], -1)
+
+
 def template(body_plan: str, name: str) -> Floats:
     """The points of a standard chain. One that the body plan lacks is a straight line of equal bones."""
     lines = standard_skeleton(body_plan, optional=True).chain_points()
@@ -77,7 +82,7 @@ def standard_points(body_plan: str, name: str, points: Floats, stations: Floats)
     """The standard chain's joints on a line with these stations. A missing one divides a bone as usual."""
     standard = arc_lengths(template(body_plan, name))
     along = np.interp(stations, np.arange(len(standard)), standard)
-    line = np.stack([np.interp(standard, along, values) for values in points.T], 1)
+    line = points_at(standard, along, points)
     for end, inner in ((0, 1), (-1, -2)):  # a shoulder or a hand that the rig lacks continues the line
         pace = (points[end] - points[inner]) / (along[end] - along[inner])
         line += pace * (standard - along[end]).clip(*((0, None) if end else (None, 0)))[:, None]

@@ -45,45 +45,39 @@ class Flesh:
 
 def measure_flesh(puppet: Puppet, clip: Clip) -> Flesh:
     """For motion that is much like `clip`."""
-    skeleton, (points, bones, weights) = puppet.skeleton, _outermost(puppet, clip)
-    owners = np.take_along_axis(bones, weights.argmax(1)[:, None], 1)[:, 0]
+    skeleton, rest, rows = puppet.skeleton, puppet.unfolding, _outermost(puppet, clip)
     if puppet.body_plan == "biped":
-        feet = [bone for leg in puppet.legs for bone in skeleton.below(skeleton.names[leg.foot])]
-        ends = [
-            bone for name in ("Head", "Tail") if name in puppet.chains for bone in puppet.chains[name].bones
-        ]
-        kept = np.isin(owners, feet + ends)
-        for arm in (puppet.chains[name] for name in ("LeftArm", "RightArm") if name in puppet.chains):
-            hand, wrist = hand_of(arm), puppet.unfolding.skeleton.heads[hand_of(arm)]
-            held = np.linalg.norm(points - wrist, axis=1) > arc_lengths(arm.points)[-1] * (
-                0.45 if arm.stations[-1] == 4 else 1
-            )
-            kept |= (
-                np.isin(owners, skeleton.below(skeleton.names[hand])) & ~held
-            )  # a sword may dip into the ground
-        owners, points, bones, weights = owners[kept], points[kept], bones[kept], weights[kept]
-    rest, turns = puppet.unfolding.skeleton.heads, puppet.unfolding.rotations[0]
-    offsets = rotate(turns[bones], points[:, None] - rest[bones])
-    extra, extra_owners = _stand_ins(puppet, owners)
-    blend = np.zeros((len(skeleton.names), len(points) + len(extra), 4))
-    shares = np.concatenate([offsets, np.ones_like(offsets[..., :1])], -1) * weights[..., None]
-    np.add.at(blend, (bones, np.arange(len(points))[:, None]), shares)
-    blend[extra_owners, len(points) + np.arange(len(extra))] = np.column_stack(
-        [extra - skeleton.heads[extra_owners], np.ones(len(extra))]
+        rows = rows[_extremities(puppet, rows)]
+    bones, weights = puppet.skin.bones[rows], puppet.skin.weights[rows]
+    offsets = rotate(rest.rotations[0, bones], puppet.vertices[rows, None] - rest.skeleton.heads[bones])
+    extra, theirs = _stand_ins(puppet, puppet.owners[rows])
+    owners = np.append(puppet.owners[rows], theirs)
+    blend = np.zeros((len(skeleton.names), len(owners), 4))
+    np.add.at(
+        blend, (bones, np.arange(len(rows))[:, None]), np.insert(offsets, 3, 1, axis=2) * weights[..., None]
     )
-    neutral = blend[..., :3].sum(0) + blend[..., 3].T @ skeleton.heads
-    owners = np.append(owners, extra_owners)
-    for name in (
-        {"Tail", "Neck" if "Neck" in puppet.chains else "Head"} & puppet.chains.keys() if puppet.legs else ()
-    ):
-        bone = puppet.chains[name].bones[
-            0
-        ]  # a rump or a breast is the trunk's: no turn of this bone lifts it
-        beside = (
-            unit(neutral - skeleton.heads[bone]) @ unit(skeleton.tails[bone] - skeleton.heads[bone]) < 0.6
-        )
-        owners[(owners == bone) & beside & (puppet.body_plan != "biped")] = skeleton.parents[bone]
-    return Flesh(owners, neutral, blend.swapaxes(1, 2))
+    blend[theirs, np.arange(len(rows), len(owners))] = np.insert(extra - skeleton.heads[theirs], 3, 1, axis=1)
+    points = blend[..., :3].sum(0) + blend[..., 3].T @ skeleton.heads
+    if puppet.legs and puppet.body_plan != "biped":
+        for name in {"Tail", "Neck" if "Neck" in puppet.chains else "Head"} & puppet.chains.keys():
+            bone = puppet.chains[name].bones[0]  # a rump or a breast is the trunk's: no turn of this lifts it
+            along = unit(points - skeleton.heads[bone]) @ unit(skeleton.tails[bone] - skeleton.heads[bone])
+            owners[(owners == bone) & (along < 0.6)] = skeleton.parents[bone]
+    return Flesh(owners, points, blend.swapaxes(1, 2))
+
+
+def _extremities(puppet: Puppet, rows: Ints) -> Bools:
+    """Which of these vertices are a person's feet, head, tail or hands. A sword may dip into the ground."""
+    chains, owners = puppet.chains, puppet.owners[rows]
+    tops = [leg.foot for leg in puppet.legs] + [
+        chains[name].bones[0] for name in ("Head", "Tail") if name in chains
+    ]
+    kept = np.isin(owners, [bone for top in tops for bone in puppet.family(top)])
+    for arm in (chains[name] for name in ("LeftArm", "RightArm") if name in chains):
+        hand, reach = hand_of(arm), arc_lengths(arm.points)[-1] * (0.45 if arm.stations[-1] == 4 else 1)
+        near = np.linalg.norm(puppet.vertices[rows] - puppet.unfolding.skeleton.heads[hand], axis=1) < reach
+        kept |= np.isin(owners, puppet.family(hand)) & near
+    return kept
 
 
 def hand_of(arm: Chain) -> int:
@@ -99,13 +93,13 @@ def neutral_vertices(puppet: Puppet) -> Floats:
     return (moved * puppet.skin.weights[..., None]).sum(1)
 
 
-def _outermost(puppet: Puppet, clip: Clip) -> tuple[Floats, Ints, Floats]:
+def _outermost(puppet: Puppet, clip: Clip) -> Ints:
     """Each bone's farthest vertices in all directions, and its lowest in the clip: a bent joint bulges."""
     bones, weights, rest = puppet.skin.bones, puppet.skin.weights, puppet.unfolding
     frames = np.unique(np.linspace(0, len(clip) - 1, SAMPLED_FRAMES).astype(int))
     ups = (clip.rotations[frames] @ rest.rotations)[:, :, 2]
     levels = clip.positions[frames, :, 2] - (ups * rest.skeleton.heads).sum(-1)
-    owners, kept = np.take_along_axis(bones, weights.argmax(1)[:, None], 1)[:, 0], [np.empty(0, int)]
+    owners, kept = puppet.owners, [np.empty(0, int)]
     for owner in np.unique(owners):
         members = np.flatnonzero(owners == owner)
         points, theirs = puppet.vertices[members], bones[members]
@@ -113,8 +107,7 @@ def _outermost(puppet: Puppet, clip: Clip) -> tuple[Floats, Ints, Floats]:
             (np.einsum("tvki,vi->tvk", ups[:, theirs], points) + levels[:, theirs]) * weights[members]
         ).sum(-1)
         kept += [members[heights.argmin(1)], members[(points @ DIRECTIONS.T).argmax(0)]]
-    rows = np.unique(np.concatenate(kept))
-    return puppet.vertices[rows], bones[rows], weights[rows]
+    return np.unique(np.concatenate(kept))
 
 
 def _stand_ins(puppet: Puppet, fleshed: Ints) -> tuple[Floats, Ints]:
@@ -136,6 +129,6 @@ def _stand_ins(puppet: Puppet, fleshed: Ints) -> tuple[Floats, Ints]:
             radius = PERSON.get(name.removeprefix("Left").removeprefix("Right"), 0) * puppet.leg_length
             radius += 0.035 * puppet.leg_length * (name.endswith("Hand") and bone not in fleshed)
         if not len(puppet.vertices) and bone >= HIPS and not name.startswith(("Left", "Right")):
-            radius = radius or min(BARE * puppet.size, head[2])
+            radius = radius or np.clip(head[2], 0.01 * BARE * puppet.size, BARE * puppet.size)
         found += [(point, bone) for point in head + radius * BALL if radius > 0]
     return np.reshape([point for point, _ in found], (-1, 3)), np.array([bone for _, bone in found], int)

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from ..core.arrays import FORWARD, UP, Bools, Floats, unit
 from ..core.clip import Clip
-from ..core.rotations import between, from_rotvec, rotate
+from ..core.rotations import between, from_rotvec, rotate, slerp
 from ..core.skeleton import SIDES
 from .chains import Chain
 from .curves import envelope, ramp
@@ -104,7 +104,7 @@ def clear_parts(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
     for name in parts:
         if name in chains:
             bone = chains[name].bones[int(name.endswith("Arm") and chains[name].stations[1] == 1)]
-            moved = skeleton.below(skeleton.names[bone])
+            moved = puppet.family(bone)
             clip = swing_up(
                 clip,
                 puppet,
@@ -121,7 +121,7 @@ def clear_parts(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
 def _prop_hand(clip: Clip, puppet: Puppet, flesh: Flesh, arm: Chain) -> Clip:
     """A hand that meets the ground bends back at the wrist, and then the elbow gives."""
     skeleton, hand = puppet.skeleton, hand_of(arm)
-    moved = skeleton.below(skeleton.names[hand])
+    moved = puppet.family(hand)
     clip = swing_up(clip, puppet, flesh.of(moved), hand, moved)
     depth = envelope((-flesh.of(moved).lowest(clip)).clip(0), clip.fps)
     if not depth.any() or not {1, 2, 3} <= {*arm.stations[:-1]}:
@@ -137,7 +137,13 @@ def _prop_hand(clip: Clip, puppet: Puppet, flesh: Flesh, arm: Chain) -> Clip:
 
 
 def swing_up(
-    clip: Clip, puppet: Puppet, flesh: Flesh, bone: int, moved: Sequence[int], widest: float = WIDEST
+    clip: Clip,
+    puppet: Puppet,
+    flesh: Flesh,
+    bone: int,
+    moved: Sequence[int],
+    widest: float = WIDEST,
+    share: Floats | float = 1.0,
 ) -> Clip:
     """Turn the bones `moved` about the head of `bone`, just enough to take `flesh` out of the ground."""
     if not (flesh.lowest(clip) < -TOLERANCE * puppet.size).any():
@@ -149,7 +155,7 @@ def swing_up(
     away = unit(points.mean(2) - pivot) * (1, 1, 0) + 0.3 * outward
     turns = lifting_turns(points, pivot, gaussian_filter1d(away, 0.05 * clip.fps, axis=0), widest, clip.fps)
     rotations = clip.rotations.copy()
-    rotations[:, moved] = turns[:, None] @ rotations[:, moved]
+    rotations[:, moved] = slerp(np.eye(3), turns, share)[:, None] @ rotations[:, moved]
     return reposed(clip, rotations)
 
 

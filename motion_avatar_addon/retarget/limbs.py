@@ -31,6 +31,10 @@ class Limb:
     def length(self) -> float:
         return float(arc_lengths(self.points)[-1])
 
+    @property
+    def reach(self) -> Floats:
+        return self.points[-1] - self.points[0]
+
 
 Reading = tuple[int, tuple[int, ...], tuple[int, ...]]  # of a leg: its hip, the joints after it, their roles
 Pair = tuple[Limb, Limb]  # the one on +X first

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import UP, Floats, unit
+from ..core.arrays import FORWARD, UP, Floats, unit
 from ..core.errors import MotionAvatarError
 from ..core.mesh import Skin
-from ..core.skeleton import BODY_PLANS, CHAINS, PARENT_OF, SIDES, Skeleton, standard_skeleton
+from ..core.rotations import about_z
+from ..core.skeleton import BODY_PLANS, CHAINS, LEGS, PARENT_OF, SIDES, Skeleton, opposite, standard_skeleton
 from .chains import AXIS, Chain, RigMap, arc_lengths, flexible, jointed
 from .structure import map_structure
 from .survey import Survey, squared, survey_rig, tags_of
@@ -23,6 +24,7 @@ PREFIX = re.compile(r"^(.*:)?(mixamorig\d*|bip\d+|def|org|j_bip|cc_base)?", re.I
 HUMANOID = {"Hips"} | {
     side + bone for side in SIDES for bone in ("Arm", "ForeArm", "Hand", "UpLeg", "Leg", "Foot")
 }
+LEFT_LIMBS = [name for name in CHAINS if name.startswith("Left") and name.endswith(("Leg", "Arm", "Wing"))]
 NO_MESH = np.empty((0, 3))
 
 
@@ -163,18 +165,24 @@ def _tail(survey: Survey) -> dict[str, int]:
 def _from_names(skeleton: Skeleton, survey: Survey | None, body_plan: str, named: dict[str, int]) -> RigMap:
     """Without a survey, the bones end at their tails."""
     chains = {name: chain for name in CHAINS if (chain := _chain(skeleton, survey, body_plan, name, named))}
-    across = sum(
-        chains[name].points[int(name.endswith("Arm") and chains[name].stations[0] == 0)] * sign
-        for side, sign in zip(SIDES, (1, -1), strict=True)
-        for name in (side + limb for limb in ("Leg", "FrontLeg", "Arm", "Wing"))
-        if name in chains and name.replace(side, SIDES[sign > 0]) in chains
-    )
-    if isinstance(across, np.ndarray):
-        heading = np.arctan2(across[1], across[0])
-    else:
-        line = chains.get("Root", chains["Spine"]).points * (-1 if "Root" in chains else 1)
-        heading = np.arctan2(line[-1, 0] - line[0, 0], line[0, 1] - line[-1, 1])
-    return RigMap(body_plan, squared(float(heading)), chains)
+    limbs = [
+        (chains[name], chains[opposite(name)])
+        for name in chains
+        if name in LEFT_LIMBS and opposite(name) in chains
+    ]
+    if not limbs:
+        line = chains["Root"].points[::-1] if "Root" in chains else chains["Spine"].points
+        x, y, _ = line[-1] - line[0]
+        return RigMap(body_plan, squared(float(np.arctan2(x, -y))), chains)
+    across = np.sum([left.points[0] - right.points[0] for left, right in limbs], 0)
+    heading = squared(float(np.arctan2(across[1], across[0])))
+    # In a rig that was mirrored by a negative scale, what is called left is on the right.
+    toes = [unit(chain.points[-1] - chain.points[-2]) for name, chain in chains.items() if name in LEGS]
+    spine = chains["Spine"].points if "Spine" in chains else np.zeros((2, 3))
+    onward = np.mean(toes, 0) if body_plan == "biped" and toes else unit(spine[-1] - spine[0])
+    if onward @ about_z(np.array(heading)) @ FORWARD < -0.6:
+        return RigMap(body_plan, heading + np.pi, {opposite(name): chain for name, chain in chains.items()})
+    return RigMap(body_plan, heading, chains)
 
 
 def _chain(

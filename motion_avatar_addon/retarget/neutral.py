@@ -17,7 +17,7 @@ NECK = 0.15  # of the spine, where a rig has no neck of its own
 
 
 def resting_skeleton(puppet: Puppet) -> Skeleton:
-    """The chains that the rig has, with the standard's names and bone counts, where they rest in the world."""
+    """The chains that the rig has, with standard names and bone counts, where they rest in the world."""
     lines = _standard_lines(puppet.body_plan, puppet.mapped.chains)
     return assemble_skeleton(lines | {"Root": puppet.stance.to_world(puppet.chains["Root"].points)})
 

@@ -38,76 +38,71 @@ def _plant_legs(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
     legs, fps, size, person = puppet.legs, clip.fps, puppet.leg_length, puppet.body_plan == "biped"
     contacts, soles = clip.contacts, [_sole(puppet, flesh, leg) for leg in legs]
     rotations = clip.rotations.copy()
-    for leg, contact in zip(legs, contacts.swapaxes(0, 1), strict=True):
-        _level_foot(
-            rotations, leg, puppet, gaussian_filter1d(contact.min(1) if person else contact[:, 1], 0.04 * fps)
-        )
+    flat = gaussian_filter1d(contacts.min(2) if person else contacts[..., 1], 0.04 * fps, axis=0)
+    for foot, leg in enumerate(legs):
+        _level_foot(rotations, leg, puppet, flat[:, foot])
     clip = reposed(clip, rotations)
-    balls = np.stack([ball_path(clip, leg) for leg in legs], 1)
-    clearances = np.stack([sole.lowest(clip) for sole in soles], 1)
+    balls, clearances = _feet(clip, legs, soles)
     speed = np.linalg.norm(np.gradient(clip.positions[:, HIPS, :2], axis=0), axis=1) * fps
     # A cartoon's large foot slides and dips more as it rolls than its short leg would explain.
     stride = max(size, 3.5 * float(np.ptp(soles[0].points, axis=0).max()) * person - 0.3 * size)
     down = planted(contacts, balls / stride, clearances / stride, speed / size, fps)
 
     # Move the whole body first, so that the legs have little left to make up.
-    shift = _body_shift(balls, clearances, down, fps)
-    shift[:, 2] += trunk_lift(replace(clip, positions=clip.positions + shift[:, None]), puppet, flesh, down)
-    clip = replace(clip, positions=clip.positions + shift[:, None])
-    balls, clearances = balls + shift[:, None], clearances + shift[:, None, 2]
-    down = break_slides(down, balls / stride, fps)
-    goals = balls + np.stack(
-        [_foot_shift(balls[:, f], clearances[:, f], down[:, f], size) for f in range(len(legs))], 1
-    )
-
-    dips = np.zeros(len(clip))
+    clip = replace(clip, positions=clip.positions + _body_shift(balls, clearances, down, fps)[:, None])
+    clip = _raised(clip, trunk_lift(clip, puppet, flesh, down))
+    goals, clearances = _feet(clip, legs, soles)
+    down, dips = break_slides(down, goals / stride, fps), np.zeros(len(clip))
     for foot, leg in enumerate(legs):
-        if person:
-            clip = _raise_heel(clip, leg, goals[:, foot], down[:, foot], size)
-        else:
-            clip = _raise_hock(clip, leg, flesh, goals[:, foot])
-        dips = np.maximum(dips, out_of_reach(clip, leg, goals[:, foot], not person) * down[:, foot])
+        goal, held = goals[:, foot], down[:, foot]
+        goal += _foot_shift(goal, clearances[:, foot], held, size)
+        clip = _raise_heel(clip, leg, goal, held, size) if person else _raise_hock(clip, leg, flesh, goal)
+        dips = np.maximum(dips, out_of_reach(clip, leg, goal, not person) * held)
     clip = _raised(clip, -envelope(dips.clip(max=DEEPEST_DIP * size), fps))
 
-    # Bending a leg moves its flesh, and a knee that ends in the ground lifts the body: so it takes rounds.
-    upper = flesh.of(bone for leg in legs for bone in puppet.chains[leg.name].bones)
-    upper = upper.where(
-        ~np.isin(upper.owners, [b for sole in soles for b in sole.owners])
-        | (upper.points[:, 2] > SOLE * size)
-    )
-    trunk = flesh.of(puppet.chains["Spine"].bones)
-    for _ in range(1 if person else 3):
-        posed = _reached(clip, legs, goals, not person)
-        heights = np.stack([sole.lowest(posed) for sole in soles], 1)
-        misses = goals[..., 2] - np.stack([ball_path(posed, leg)[:, 2] for leg in legs], 1)
-        errors = heights + misses
-        for foot, held in enumerate(down.T):
-            goals[:, foot, 2] -= np.minimum(
-                between_keys(errors[:, foot], held) * gaussian_filter1d(held * 1.0, 1) ** ~held,
-                errors[:, foot],
-            )
-        if not person:
-            rise = np.maximum(
-                _depth(posed, puppet, upper) * gaussian_filter1d(down.any(1) * 1.0, 0.1 * fps),
-                _depth(posed, puppet, trunk),
-            )
-            clip = _raised(clip, rise)
-    clip = _reached(clip, legs, goals, not person)
-    if not person:
-        for foot, leg in enumerate(legs):  # those of a body on its side
-            bones = puppet.skeleton.below(puppet.skeleton.names[leg.thigh])
-            swung = swing_up(clip, puppet, flesh.of(bones), leg.thigh, bones)
-            free = 1 - envelope(down[:, foot] * 1.0, fps)
-            clip = (
-                reposed(clip, slerp(clip.rotations, swung.rotations, free[:, None]))
-                if swung is not clip
-                else clip
-            )
+    clip = _stand(clip, puppet, flesh, soles, goals, down)
+    for foot, leg in enumerate(legs if not person else ()):  # the legs of an animal on its side
+        bones = puppet.family(leg.thigh)
+        free = 1 - envelope(down[:, foot] * 1.0, fps)
+        clip = swing_up(clip, puppet, flesh.of(bones), leg.thigh, bones, share=free)
     clip = clear_parts(clip, puppet, flesh)
     # A leg that cannot fold enough leaves its foot under the floor; lifting the body is the last resort.
     feet = flesh.of(bone for sole in soles for bone in sole.owners)
-    clip = _raised(clip, _depth(clip, puppet, feet if person else flesh))
+    clip = _raised(clip, _depth(clip, puppet, feet if person else measure_flesh(puppet, clip)))
     return replace(clip, contacts=down[..., None].repeat(2, -1).astype(float))
+
+
+def _feet(clip: Clip, legs: list[Leg], soles: list[Flesh]) -> tuple[Floats, Floats]:
+    """The balls [T, legs, 3], and the soles' heights [T, legs]."""
+    return np.stack([ball_path(clip, leg) for leg in legs], 1), np.stack(
+        [sole.lowest(clip) for sole in soles], 1
+    )
+
+
+def _stand(clip: Clip, puppet: Puppet, flesh: Flesh, soles: list[Flesh], goals: Floats, down: Bools) -> Clip:
+    """Bend the legs to their goals. That moves their flesh, and a knee in the ground lifts an animal's body.
+
+    So it takes a few rounds, in which the goals are corrected.
+    """
+    legs, person, goals = puppet.legs, puppet.body_plan == "biped", goals.copy()
+    upper = flesh.of(bone for leg in legs for bone in puppet.chains[leg.name].bones)
+    in_sole = np.isin(upper.owners, [bone for sole in soles for bone in sole.owners])
+    upper = upper.where(~in_sole | (upper.points[:, 2] > SOLE * puppet.leg_length))
+    trunk, borne = (
+        flesh.of(puppet.chains["Spine"].bones),
+        gaussian_filter1d(down.any(1) * 1.0, 0.1 * clip.fps),
+    )
+    pressed = np.maximum(down, gaussian_filter1d(down * 1.0, 1, axis=0))
+    for _ in range(1 if person else 3):
+        posed = _reached(clip, legs, goals, not person)
+        balls, heights = _feet(posed, legs, soles)
+        for foot, error in enumerate((heights + goals[..., 2] - balls[..., 2]).T):
+            goals[:, foot, 2] -= np.minimum(between_keys(error, down[:, foot]) * pressed[:, foot], error)
+        if not person:
+            clip = _raised(
+                clip, np.maximum(_depth(posed, puppet, upper) * borne, _depth(posed, puppet, trunk))
+            )
+    return _reached(clip, legs, goals, not person)
 
 
 def _sole(puppet: Puppet, flesh: Flesh, leg: Leg) -> Flesh:
@@ -124,9 +119,8 @@ def _raised(clip: Clip, heights: Floats) -> Clip:
 
 
 def _depth(clip: Clip, puppet: Puppet, flesh: Flesh) -> Floats:
-    return envelope(
-        (-flesh.lowest(clip) - TOLERANCE * puppet.size * (puppet.body_plan != "biped")).clip(0), clip.fps
-    )
+    allowed = 0 if puppet.body_plan == "biped" else TOLERANCE * puppet.size
+    return envelope((-flesh.lowest(clip) - allowed).clip(0), clip.fps)
 
 
 def _reached(clip: Clip, legs: list[Leg], goals: Floats, rolling: bool) -> Clip:
@@ -141,8 +135,7 @@ def _level_foot(rotations: Floats, leg: Leg, puppet: Puppet, flatness: Floats) -
 
     Of an animal, only the toes are laid flat.
     """
-    skeleton, person = puppet.skeleton, puppet.body_plan == "biped"
-    chain = puppet.chains[leg.name]
+    chain, person = puppet.chains[leg.name], puppet.body_plan == "biped"
     toes = [bone for bone, station in zip(chain.bones, chain.stations, strict=False) if station >= 3]
     if not (leg.hinged if person else toes):
         return
@@ -150,13 +143,13 @@ def _level_foot(rotations: Floats, leg: Leg, puppet: Puppet, flatness: Floats) -
     foot = rotations[:, bone].copy()
     upright = (foot[:, 2, 2] - 0.6).clip(0, 0.2) / 0.2  # the feet of someone lying or kneeling are left alone
     foot = slerp(foot, between(foot[..., 2], UP) @ foot, flatness * upright * (1 if person else 0.7))
-    rotations[:, skeleton.below(skeleton.names[bone])] = foot[:, None]
+    rotations[:, puppet.family(bone)] = foot[:, None]
     if person and leg.toe is not None:
         ahead = unit((leg.ball - leg.ankle) * (1, 1, 0))
         pitch = np.arcsin((-rotate(foot, ahead)[:, 2]).clip(0, 1))
         pressed = gaussian_filter1d(maximum_filter1d(flatness, 9), 2)
         bend = from_rotvec(np.cross(ahead, UP) * (pitch.clip(max=TOE_BEND) * pressed)[:, None])
-        rotations[:, skeleton.below(skeleton.names[leg.toe])] = (foot @ bend)[:, None]
+        rotations[:, puppet.family(leg.toe)] = (foot @ bend)[:, None]
 
 
 def _body_shift(balls: Floats, clearances: Floats, down: Bools, fps: float) -> Floats:
@@ -192,7 +185,7 @@ def _raise_heel(clip: Clip, leg: Leg, goal: Floats, down: Bools, size: float) ->
     to_ball = rotate(clip.rotations[:, leg.foot], leg.ball - leg.ankle)
     ahead = unit(to_ball * (1, 1, 0))
     trailing = down & (((clip.positions[:, leg.thigh] - goal + to_ball) * ahead).sum(1) > -0.15 * size)
-    pitch = out_of_reach(clip, leg, goal) * trailing / np.linalg.norm(to_ball, axis=1)
+    pitch = out_of_reach(clip, leg, goal) * trailing / np.linalg.norm(to_ball, axis=1).clip(1e-6 * size)
     roll = from_rotvec(np.cross(UP, ahead) * envelope(pitch.clip(max=HEEL_RISE), clip.fps)[:, None])
     return _rolled(clip, leg, roll)
 

@@ -8,7 +8,7 @@ from ..core.arrays import FORWARD, LEFT, UP, Floats, Ints, unit
 from ..core.clip import Clip, forward_kinematics
 from ..core.rotations import about_z, between, from_rotvec, rotate
 from ..core.skeleton import LEGS, MIRROR, Skeleton, opposite
-from .chains import Chain, arc_lengths, template
+from .chains import Chain, arc_lengths, points_at, template
 from .legs import ball_path, describe_leg, reach
 
 SPREAD = 0.72  # of its length that a spread wing reaches sideways
@@ -24,7 +24,7 @@ def standing(chains: Mapping[str, Chain], floor: float) -> bool:
 def neutral_pose(
     skeleton: Skeleton, chains: Mapping[str, Chain], body_plan: str, vertices: Floats, owners: Ints
 ) -> Clip:
-    """One frame. The skeleton rests on z = 0 and faces -Y; `owners` are the bones that its vertices follow."""
+    """One frame. The skeleton rests on z = 0 and faces -Y; `owners` are its vertices' bones."""
     rotations = np.tile(np.eye(3), (len(skeleton.names), 1, 1))
     flying = body_plan != "biped" and any(name in chains for name in LEGS) and not standing(chains, 0)
     for name, chain in chains.items():
@@ -76,7 +76,7 @@ def _sideways(chain: Chain) -> float:
 def _usual(body_plan: str, name: str, chain: Chain) -> Floats:
     """The standard chain's spans between this chain's stations."""
     line = template(body_plan, name)
-    return np.diff([np.interp(chain.stations, np.arange(len(line)), values) for values in line.T]).T
+    return np.diff(points_at(chain.stations, np.arange(len(line)), line), axis=0)
 
 
 def _aimed(chain: Chain, directions: Floats, first: Floats | None = None) -> Floats:
@@ -88,7 +88,7 @@ def _aimed(chain: Chain, directions: Floats, first: Floats | None = None) -> Flo
 
 
 def _straight_limb(name: str, chain: Chain) -> Floats:
-    """A person's, in the T-pose. The shoulder and the foot stay as they rest, and the hand follows the wrist."""
+    """A person's, in the T-pose. Shoulder and foot stay as they rest, and the hand follows the wrist."""
     turns, before = np.tile(np.eye(3), (len(chain.bones), 1, 1)), np.eye(3)
     line, arm = template("biped", name), name.endswith("Arm")
     for station in (1, 2) if arm else (0, 1):
@@ -101,7 +101,7 @@ def _straight_limb(name: str, chain: Chain) -> Floats:
 
 
 def _square(name: str, chains: Mapping[str, Chain]) -> Floats:
-    """Between this leg and its twin. Of a foot in mid-step and a planted one, the planted one has it right."""
+    """Between this leg and its twin. A foot in mid-step takes the angle of the planted one."""
     own = chains[name]
     twin = chains.get(opposite(name), own)
     if (
@@ -109,9 +109,11 @@ def _square(name: str, chains: Mapping[str, Chain]) -> Floats:
         or np.abs(twin.points[[0, -1]] * MIRROR - own.points[[0, -1]]).max() < 0.02 * own.points[0, 2]
     ):
         return _spans(own)
-    other = np.diff([np.interp(own.stations, twin.stations, values) for values in twin.points.T]).T * MIRROR
-    lift = (own.points[:, 2].min() - twin.points[:, 2].min()) / own.points[:, 2].max()
-    share = np.where((abs(lift) > LIFTED) & (own.stations[1:] > 2), float(lift > 0), 0.5)[:, None]
+    other = np.diff(points_at(own.stations, twin.stations, twin.points), axis=0) * MIRROR
+    lift = own.points[:, 2].min() - twin.points[:, 2].min()
+    share = np.where(
+        (abs(lift) > LIFTED * own.points[:, 2].max()) & (own.stations[1:] > 2), float(lift > 0), 0.5
+    )[:, None]
     return (1 - share) * unit(_spans(own)) + share * unit(other)
 
 
@@ -124,7 +126,7 @@ def _in_plane(name: str, chain: Chain) -> Floats:
 
 
 def _straight(name: str, chain: Chain, spine: Chain) -> Floats:
-    """A snake's bones laid in a line, belly down. Only one that rears straight up can be past the vertical."""
+    """A snake's bones laid in a line, belly down. Only one that rears can be past the vertical."""
     spans, direction = _spans(chain), -FORWARD if name == "Tail" else FORWARD
     coiled = (
         np.abs(np.concatenate([spine.points, chain.points])[:, 0]).max() > 0.1 * arc_lengths(spine.points)[-1]

@@ -18,6 +18,7 @@ from .chains import AXIS, Chain, RigMap, arc_lengths
 from .legs import Leg, carried, describe_leg
 from .mapping import NO_MESH, map_rig
 from .posture import neutral_pose, standing
+from .survey import heaviest
 
 MOST_VERTICES = 40_000
 ROOT, HIPS = 0, 1  # of every puppet
@@ -40,18 +41,22 @@ class Puppet:
         return self.mapped.body_plan
 
     @cached_property
+    def owners(self) -> Ints:
+        return heaviest(self.skin)
+
+    @cached_property
     def legs(self) -> list[Leg]:
         return [describe_leg(name, self.chains[name], self.body_plan) for name in self.mapped.legs]
 
     @cached_property
     def size(self) -> float:
-        """The length of its axis and its hind leg, whichever is more."""
+        """The length of its axis or its height, whichever is more."""
         axis = sum(arc_lengths(self.chains[name].points)[-1] for name in AXIS if name in self.chains)
         return float(max(axis, self.skeleton.heads[:, 2].max()))
 
     @cached_property
     def leg_length(self) -> float:
-        """What travel scales with: a person's leg to the ankle, an animal's reach, or a quarter of a snake."""
+        """Travel scales with it: a person's leg to the ankle, an animal's reach, a quarter of a snake."""
         if self.body_plan == "biped":
             return float(
                 np.mean([np.linalg.norm(leg.ankle - self.skeleton.heads[leg.thigh]) for leg in self.legs])
@@ -59,8 +64,12 @@ class Puppet:
         reaches = [np.linalg.norm(leg.ball - self.skeleton.heads[leg.thigh]) for leg in self.legs]
         return float(np.mean(reaches)) if reaches else self.size / 4
 
+    def family(self, bone: int) -> list[int]:
+        """The bone and all its descendants."""
+        return self.skeleton.below(self.skeleton.names[bone])
+
     def read(self, clip: Clip) -> Clip:
-        """A clip of the rig. Each bone points at the next joint, even if that slides or hangs from elsewhere."""
+        """A clip of the rig. Each bone points at the next joint, even one that hangs from elsewhere."""
         rotations = np.tile(np.eye(3), (len(clip), len(self.skeleton.names), 1, 1))
         positions = np.zeros(rotations.shape[:-1])
         for name, own in self.chains.items():
@@ -113,8 +122,7 @@ def make_puppet(
             rig, mapped, resting, chains, stance, np.isin(np.arange(len(rig.names)), bones[weights > 0])
         )
         bound = Skin(follows[bones], weights)
-    owners = np.take_along_axis(bound.bones, bound.weights.argmax(1)[:, None], 1)[:, 0]
-    unfolding = neutral_pose(resting, chains, mapped.body_plan, points, owners)
+    unfolding = neutral_pose(resting, chains, mapped.body_plan, points, heaviest(bound))
     heads = unfolding.positions[0]
     neutral = replace(
         resting, heads=heads, tails=heads + rotate(unfolding.rotations[0], resting.tails - resting.heads)
@@ -168,7 +176,7 @@ def _tree(rig: Skeleton, mapped: RigMap, stance: Stance) -> tuple[Skeleton, dict
 def _holder(
     rig: Skeleton, name: str, chain: Chain, start: Floats, chains: dict[str, Chain], plays: dict[int, int]
 ) -> int:
-    """A limb hangs from the bone that it does in the rig, if that is in the body, or else from the nearest."""
+    """A limb hangs from the bone that it does in the rig, if that is in the body, or from the nearest."""
     if name in ("Spine", "Tail"):
         return ROOT if name == "Spine" else HIPS
     if name.endswith(("Leg", "Arm", "Wing")):
@@ -187,7 +195,7 @@ def _holder(
 def _followers(
     rig: Skeleton, mapped: RigMap, puppet: Skeleton, chains: dict[str, Chain], stance: Stance, fleshed: Bools
 ) -> Ints:
-    """A bone outside the chains moves with what its limbs hang from, or with its parent, or with the nearest."""
+    """A bone outside the chains moves with what its limbs hang from, its parent, or the nearest bone."""
     follows = np.full(len(rig.names), -1)
     for name, chain in mapped.chains.items():
         follows[list(chain.bones)] = chains[name].bones

@@ -28,7 +28,7 @@ def _leg_in_world(name: str, mapped: RigMap, stance: Stance) -> Leg:
 
 
 def refit(clip: Clip, skeleton: Skeleton, vertices: Floats) -> Clip:
-    """`skeleton` has the clip's bones, and perhaps more. The skin of the hips and the feet moves as it did."""
+    """`skeleton` has the clip's bones, and perhaps more. The skin of its hips and feet moves as it did."""
     old = [clip.skeleton.index(name) if name in clip.skeleton.names else -1 for name in skeleton.names]
     mapped = map_rig(skeleton, vertices)
     hips = mapped.bones["Hips"]

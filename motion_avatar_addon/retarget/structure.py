@@ -9,11 +9,11 @@ from ..core.errors import MotionAvatarError
 from ..core.rotations import about_z
 from ..core.skeleton import SIDES, standard_skeleton
 from .axis import Axis, find_axis, find_head, find_jaw, headward
-from .chains import Chain, RigMap, arc_lengths, flexible
+from .chains import Chain, RigMap, arc_lengths, flexible, points_at
+from .kinds import find_body_plan, find_legs, is_trimming
 from .limbs import Limb, Pair, find_pairs, read_arm, read_legs, without_stub
 from .survey import Survey, mirror_plane
 
-SMALLEST_LIMB = 0.06  # of the rig's size
 HABIT = 0.4  # the evidence, as `headward` counts it, that any rig faces -Y
 
 
@@ -33,8 +33,8 @@ def map_structure(survey: Survey, body_plan: str | None) -> RigMap:
         legs, others, axis, middle = _parts(seen, body_plan)
         axis = axis if axis.bones[0] == first else axis.reversed()
     legs.sort(key=lambda pair: _order(pair, axis))
-    others = [pair for pair in others if not _on_head(pair, seen, axis, legs)]
-    body_plan = body_plan or _body_plan(seen, axis, legs, others)
+    others = [pair for pair in others if not is_trimming(pair[0], seen, axis, legs)]
+    body_plan = body_plan or find_body_plan(seen, axis, legs, others)
     chains = _limb_chains(seen, body_plan, axis, legs, others)
     chains |= _axis_chains(seen, body_plan, axis, middle, chains)
     turn = _serpent_turn(chains) if body_plan == "serpent" else 0
@@ -56,7 +56,7 @@ def _parts(survey: Survey, body_plan: str | None) -> tuple[list[Pair], list[Pair
     """The pairs of legs, the other pairs from the longest, the axis, and all the bones in the middle."""
     pairs, middle = find_pairs(survey)
     pairs.sort(key=lambda pair: -pair[0].length)
-    legs = [] if body_plan in ("fish", "serpent") else _legs(survey, pairs, body_plan)
+    legs = find_legs(survey, pairs, body_plan)
     hips = min((pair[0].points[0, 2] for pair in legs), default=survey.floor)
     lowest = survey.floor + 0.55 * (hips - survey.floor)
     for bone in list(middle):  # a root lies under the body, or is called one and has no flesh
@@ -67,72 +67,6 @@ def _parts(survey: Survey, body_plan: str | None) -> tuple[list[Pair], list[Pair
     if not middle:
         raise MotionAvatarError("This rig has no bones along the middle of its body.")
     return legs, [pair for pair in pairs if pair not in legs], find_axis(survey, middle), middle
-
-
-def _legs(survey: Survey, pairs: list[Pair], body_plan: str | None) -> list[Pair]:
-    """Those that stand on the ground, or else those that hang from a body in flight."""
-    winged = any("wing" in pair[0].tags for pair in pairs)
-    pairs = [
-        pair
-        for pair in pairs
-        if pair[0].length > SMALLEST_LIMB * survey.size and not pair[0].tags & {"wing", "fin"}
-    ]
-
-    def height(pair: Pair) -> float:
-        """Of the lower foot, as a share of the limb's own."""
-        return min(
-            (limb.points[:, 2].min() - survey.floor) / (limb.points[:, 2].max() - survey.floor + 1e-12)
-            for limb in pair
-        )
-
-    def reach(pair: Pair) -> Floats:
-        return pair[0].points[-1] - pair[0].points[0]
-
-    standing = [
-        pair for pair in pairs if height(pair) < 0.25 and len(pair[0].bones) > 1 - ("leg" in pair[0].tags)
-    ]
-    standing = [
-        pair
-        for pair in standing
-        if np.ptp(pair[0].points[:, 2]) > min(0.2 * pair[0].length, 0.1 * survey.size)
-    ]
-    standing = [pair for pair in standing if pair[0].length > 0.4 * standing[0][0].length]
-    if len(standing) > 2 or (len(standing) == 2 and not body_plan):
-        return standing
-    hanging = [
-        pair for pair in pairs if len(pair[0].bones) > 1 and (reach(pair)[2] < 0 or "leg" in pair[0].tags)
-    ]
-    if body_plan in ("bird", "winged_quadruped") and not winged:
-        hanging = [pair for pair in hanging if pair is not pairs[0] or pair in standing]
-    level = [
-        pair
-        for pair in pairs
-        if not standing and len(pair[0].bones) > 1 and reach(pair)[2] < 0.4 * pair[0].length
-    ]
-    alike = [
-        [
-            b
-            for b in level
-            if abs(len(b[0].bones) - len(a[0].bones)) < 2 and 0.25 < b[0].length / a[0].length <= 1
-        ]
-        for a in level
-    ]
-    if (most := max(alike, key=len, default=[])) and len(most) > 2:
-        return most
-    upright = [
-        pair
-        for pair in standing or hanging
-        if -reach(pair)[2] > 1.2 * reach(pair)[0] or "leg" in pair[0].tags
-    ]
-    if (
-        len(pairs) == 1
-        and pairs[0][0].length < 0.27 * survey.size
-        and not (body_plan or pairs[0][0].tags & {"leg"})
-    ):
-        return []  # a whale's flippers
-    wanted = len(standard_skeleton(body_plan).legs) // 2 if body_plan else 1
-    ranked = sorted(dict.fromkeys([*upright, *standing, *hanging] if body_plan else upright), key=height)
-    return [pair for place, pair in enumerate(ranked[:wanted]) if not place or pair in hanging]
 
 
 def _named_sides(survey: Survey) -> float:
@@ -153,71 +87,8 @@ def _forwardness(axis: Axis, legs: list[Pair]) -> float:
 
 def _order(pair: Pair, axis: Axis) -> float:
     """Least for the pair that is nearest the head."""
-    limb, arcs = pair[0], arc_lengths(pair[0].points)
-    thigh = np.array([np.interp(0.25 * limb.length, arcs, values) for values in limb.points.T])
+    thigh = points_at(np.array(0.25 * pair[0].length), arc_lengths(pair[0].points), pair[0].points)
     return float(-thigh @ (unit(axis.points[-1] - axis.points[0]) + 2 * FORWARD))
-
-
-def _on_head(pair: Pair, survey: Survey, axis: Axis, legs: list[Pair]) -> bool:
-    """Ears, horns and feelers, and anything too small to be a limb."""
-    limb = pair[0]
-    if limb.tags & {"wing", "fin", "arm"}:
-        return False
-    if limb.length < SMALLEST_LIMB * survey.size or limb.tags & {"tail"}:
-        return True
-    if not legs:
-        return False
-    hips, at = axis.nearest(legs[-1][0].points[0]), axis.nearest(limb.points[0])
-    arcs = arc_lengths(axis.points)
-    if len(legs) > 2:
-        return len(limb.bones) < 3 and at >= len(axis.bones) - 1 and limb.length < 0.5 * legs[0][0].length
-    if len(legs) == 2:
-        shoulder = np.linalg.norm(limb.points[0] - legs[0][0].points[0]) < 0.4 * (arcs[-1] - arcs[hips])
-        return (
-            not shoulder
-            or survey.parents[limb.bones[0]] == axis.bones[-1]
-            or limb.length < 1.1 * legs[0][0].length
-        )
-    rising = unit(limb.points[-1] - limb.points[0])[2] > 0.7 and limb.length < 1.5 * legs[0][0].length
-    return rising or at <= hips < len(axis.bones) - 3
-
-
-def _body_plan(survey: Survey, axis: Axis, legs: list[Pair], others: list[Pair]) -> str:
-    if len(legs) > 2:
-        return "hexapod" if len(legs) == 3 else "octopod"
-    if len(legs) == 2:
-        return (
-            "winged_quadruped" if any(not pair[0].tags & {"fin", "arm"} for pair in others) else "quadruped"
-        )
-    length, limb = arc_lengths(axis.points)[-1], others[0][0] if others else None
-    if not legs:
-        if limb:
-            high = limb.points[0, 2] > axis.points[axis.nearest(limb.points[0]), 2]
-            long = limb.length > (0.25 if high else 0.7) * length
-            return "bird" if "wing" in limb.tags or (long and "fin" not in limb.tags) else "fish"
-        if not len(survey.vertices):
-            return "serpent" if len(axis.bones) > 9 else "fish"
-        girth = np.linalg.norm(survey.vertices[:, None] - _dense(axis.points), axis=2).min(1)
-        return "serpent" if np.percentile(girth, 75) < 0.12 * length else "fish"
-    leg = legs[0][0]
-    hips = axis.nearest(leg.points[0])
-    chest = axis.points[-1] if limb is None else limb.points[0]
-    rise, tail = unit((chest - leg.points[0]) * (0, 1, 1))[2], arc_lengths(axis.points)[hips]
-    arms = any("arm" in pair[0].tags for pair in others)
-    if limb is None:
-        return "biped" if rise > 0.95 else "theropod" if tail > leg.length else "bird"
-    if "wing" in limb.tags and not (arms and rise > 0.85):
-        return "bird"
-    if tail > 0.15 * leg.length and limb.length > 1.2 * leg.length and len(limb.bones) < 4 and not arms:
-        return "bird"
-    if rise > 0.93 or (rise > 0.75 and tail < leg.length):
-        _, back, up = unit(limb.points[-1] - limb.points[0])
-        return "biped" if arms or max(back, up) < 0.45 else "bird"
-    return "bird" if limb.length > 1.05 * leg.length or (tail < 0.7 * leg.length and not arms) else "theropod"
-
-
-def _dense(points: Floats) -> Floats:
-    return np.linspace(points[:-1], points[1:], 4).reshape(-1, 3)
 
 
 def _limb_chains(
@@ -259,48 +130,14 @@ def _in_front(limb: Limb, axis: Axis) -> bool:
 def _axis_chains(
     survey: Survey, body_plan: str, axis: Axis, middle: list[int], limbs: dict[str, Chain]
 ) -> dict[str, Chain]:
-    """The axis cut at the hips, the base of the neck and the head."""
-    arcs, count = arc_lengths(axis.points), len(axis.bones)
-    lengths = {
-        name: arc_lengths(line)[-1] for name, line in standard_skeleton(body_plan).chain_points().items()
-    }
-    shares = np.cumsum([lengths.get(name, 0) for name in ("Tail", "Spine", "Neck", "Head")])
-    hips, neck, head = (int(np.abs(arcs / arcs[-1] - share / shares[-1]).argmin()) for share in shares[:3])
-
-    def root_of(name: str) -> Floats:
-        return (limbs["Left" + name].points[0] + limbs["Right" + name].points[0]) / 2
-
-    if "LeftLeg" in limbs:
-        hips = axis.nearest(root_of("Leg"))
-        if (
-            0 < hips < count and survey.parents[axis.bones[hips]] == axis.bones[hips - 1]
-        ):  # the pelvis is long
-            near = arcs[hips] - arcs[hips - 1] < 0.3 * (arcs[-1] - arcs[hips])
-            held = _holder(survey, axis, limbs["LeftLeg"]) == hips and body_plan != "biped"
-            hips -= bool(near and not held and "tail" not in survey.tags[axis.bones[hips - 1]])
-    hips = next((place for place, bone in enumerate(axis.bones) if "hips" in survey.tags[bone]), hips)
-    hips = min(hips, max(count - 2, 0))
-    fore = next((name for name in ("FrontLeg", "Arm", "Wing") if "Left" + name in limbs), None)
-    if fore and body_plan != "fish":
-        holder = _holder(survey, axis, limbs["Left" + fore])
-        ahead = unit(axis.points[-1] - axis.points[hips]) * 0.08 * (arcs[-1] - arcs[hips])
-        neck = max(axis.nearest(root_of(fore) + ahead), 0 if holder is None else holder + 1)
-    named = [place for place, bone in enumerate(axis.bones) if "neck" in survey.tags[bone]]
-    neck = max(named[0] if named and body_plan != "serpent" else neck, hips + 1)
-    head = max(
-        find_head(survey, axis, max(head - 1, neck) if body_plan == "serpent" else neck),
-        min(hips + 1, count - 1),
-    )
-    hips = min(hips, max(head - 1, 0))
-    neck = min(neck, head) if "Neck" in lengths else head
-    neck = max(neck, hips + 1)
+    hips, neck, head = _cuts(survey, body_plan, axis, limbs)
     jaw, nose = find_jaw(survey, axis, head, middle)
-    if (
-        end := survey.skull_end(
-            axis.bones[head * (body_plan != "fish") :], UP if body_plan == "biped" else FORWARD
-        )
-    ) is not None:
-        nose = end if body_plan != "biped" else np.append(axis.points[head, :2], end[2])
+    if body_plan == "biped":
+        crown = survey.skull_end(axis.bones[head:], UP)
+        nose = nose if crown is None else np.append(axis.points[head, :2], crown[2])
+    else:  # a fish's head is often weighted to its spine
+        muzzle = survey.skull_end(axis.bones if body_plan == "fish" else axis.bones[head:], FORWARD)
+        nose = nose if muzzle is None else muzzle
     stretches = {
         "Spine": (axis.bones[hips:neck], axis.points[hips : neck + 1]),
         "Neck": (axis.bones[neck:head], axis.points[neck : head + 1]),
@@ -310,8 +147,46 @@ def _axis_chains(
     if jaw is not None:
         stretches["Jaw"] = ([jaw], np.array([survey.heads[jaw], survey.tips[survey.family(jaw)[-1]]]))
     return {
-        name: flexible(body_plan, name, bones, points) for name, (bones, points) in stretches.items() if bones
+        name: flexible(body_plan, name, bones, line) for name, (bones, line) in stretches.items() if bones
     }
+
+
+def _cuts(survey: Survey, body_plan: str, axis: Axis, limbs: dict[str, Chain]) -> tuple[int, int, int]:
+    """The places of the hips, the base of the neck and the head: by the limbs, or else as is usual."""
+    arcs, count = arc_lengths(axis.points), len(axis.bones)
+    usual = {
+        name: arc_lengths(line)[-1] for name, line in standard_skeleton(body_plan).chain_points().items()
+    }
+    shares = np.cumsum([usual.get(name, 0) for name in ("Tail", "Spine", "Neck", "Head")])
+    hips, neck, head = (int(np.abs(arcs / arcs[-1] - share / shares[-1]).argmin()) for share in shares[:3])
+
+    def named(tag: str, otherwise: int) -> int:
+        return next((place for place, bone in enumerate(axis.bones) if tag in survey.tags[bone]), otherwise)
+
+    if "LeftLeg" in limbs:
+        hips = _pelvis(survey, body_plan, axis, limbs["LeftLeg"])
+    hips = min(named("hips", hips), max(count - 2, 0))
+    fore = [limbs[name] for name in ("LeftFrontLeg", "LeftArm", "LeftWing") if name in limbs]
+    if fore and body_plan != "fish":
+        holder = _holder(survey, axis, fore[0])
+        ahead = unit(axis.points[-1] - axis.points[hips]) * 0.08 * (arcs[-1] - arcs[hips])
+        neck = max(axis.nearest(fore[0].points[0] * (0, 1, 1) + ahead), 0 if holder is None else holder + 1)
+    neck = max(neck if body_plan == "serpent" else named("neck", neck), hips + 1)
+    head = find_head(survey, axis, max(head - 1, neck) if body_plan == "serpent" else neck)
+    head = max(head, min(hips + 1, count - 1))
+    return hips, max(min(neck, head) if "Neck" in usual else head, hips + 1), head
+
+
+def _pelvis(survey: Survey, body_plan: str, axis: Axis, leg: Chain) -> int:
+    """The joint nearest the hip, or the one before it if the spine hangs from a short bone there."""
+    place, arcs = axis.nearest(leg.points[0] * (0, 1, 1)), arc_lengths(axis.points)
+    if not 0 < place < len(axis.bones) or (body_plan != "biped" and _holder(survey, axis, leg) == place):
+        return place
+    before = axis.bones[place - 1]
+    short = arcs[place] - arcs[place - 1] < 0.3 * (arcs[-1] - arcs[place])
+    return place - bool(
+        survey.parents[axis.bones[place]] == before and short and "tail" not in survey.tags[before]
+    )
 
 
 def _before_fork(survey: Survey, bones: list[int], points: Floats) -> tuple[list[int], Floats]:

@@ -1,4 +1,4 @@
-"""What can be told of a rig's bones one by one: what their names say, which have flesh, and where they end."""
+"""A rig's bones one by one: what their names say, which have flesh, and where they end."""
 
 import json
 import re
@@ -90,8 +90,7 @@ def survey_rig(skeleton: Skeleton, vertices: Floats, skin: Skin | None) -> Surve
     fleshed, owners = np.zeros(count, bool), None
     if skin is not None and skin.weights.any():
         fleshed[skin.bones[skin.weights > 0]] = True
-        heaviest = np.take_along_axis(skin.bones[kept], skin.weights[kept].argmax(1)[:, None], 1)[:, 0]
-        owners = np.where(skin.weights[kept].any(1), heaviest, -1)
+        owners = np.where(skin.weights.any(1), heaviest(skin), -1)[kept]
     else:
         fleshed[:] = [not tag & {"control"} for tag in tags]
     leaves = ~np.isin(np.arange(count), skeleton.parents)
@@ -107,6 +106,11 @@ def survey_rig(skeleton: Skeleton, vertices: Floats, skin: Skin | None) -> Surve
         live[bone] &= not tags[bone] & {"face", "ornament"}
     tips = _tips(skeleton, ends & [not tag & {"control", "face"} for tag in tags], vertices[kept], owners)
     return Survey(tags, live, tuple(parents), skeleton.heads, skeleton.tails, tips, vertices[kept], owners)
+
+
+def heaviest(skin: Skin) -> Ints:
+    """Each vertex's bone of most weight."""
+    return np.take_along_axis(skin.bones, skin.weights.argmax(1)[:, None], 1)[:, 0]
 
 
 def tags_of(name: str) -> set[str]:
@@ -161,7 +165,7 @@ def _tips(skeleton: Skeleton, ends: Bools, vertices: Floats, owners: Ints | None
 
 
 def mirror_plane(survey: Survey) -> tuple[float, Floats]:
-    """The heading, give or take half a turn, in which the joints are most symmetric, and a point between them."""
+    """The heading, give or take half a turn, in which the joints are most symmetric, and a point on it."""
     points = survey.heads[survey.live]
     depths = np.zeros(len(survey.parents) + 1)
     for bone, parent in enumerate(survey.parents):

@@ -27,7 +27,6 @@ from .prompting import Prompting
 from .targets import Target, note_reading, read_target
 from .work import Outcome, Request, Work, safe_name
 
-
 SPECIES = "motion_avatar_species"  # a custom property of the armature: what the last prompt called it
 
 

@@ -35,7 +35,7 @@ class Controls:
 
 
 def find_controls(armature: Object, skeleton: Skeleton, mapped: RigMap) -> Controls:
-    """The bones themselves, and the targets of their constraints. A rig that would hide the motion is refused."""
+    """The bones themselves, and their constraints' targets. A rig that would hide the motion is refused."""
     if rigify.is_generated(armature):
         follows = rigify.controls(armature, skeleton, mapped)
         knees = {skeleton.parents[bone]: bone for chain in mapped.chains.values() for bone in chain.bones[1:]}
@@ -107,7 +107,7 @@ def _leaders(
 def control_poses(
     armature: Object, matrix: Floats, moves: Floats, skeleton: Skeleton, controls: Controls
 ) -> dict[str, Floats]:
-    """[T, 4, 4] in the armature's space for each control, and each of the clip's bones. `moves` are in the world."""
+    """[T, 4, 4] in the armature's space for the controls and the clip's bones, from their world `moves`."""
     bones, poses = armature.data.bones, {}
     for name, leader in ({name: bone for bone, name in enumerate(skeleton.names)} | controls.follows).items():
         move = (

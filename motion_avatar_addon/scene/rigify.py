@@ -1,4 +1,4 @@
-"""A rig that Rigify generated. Its ORG bones are the metarig's, and everything else drives or follows them."""
+"""A rig that Rigify generated. Its ORG bones are the metarig's, and the others drive or follow them."""
 
 import re
 
@@ -22,7 +22,7 @@ def is_generated(armature: Object) -> bool:
 
 
 def original_skeleton(rig: Skeleton) -> Skeleton:
-    """The root and the ORG bones, with the jaw's control for the face. Many hang from controls, so they are joined up."""
+    """The root and the ORG bones, joined up where they hang from controls. The jaw stands for the face."""
     bones = [bone for bone, name in enumerate(rig.names) if name.startswith(ORIGINAL)]
     if skull := landmarks(rig).get("Head") if JAW in rig.names else None:
         face = {
@@ -82,7 +82,7 @@ def landmarks(rig: Skeleton) -> dict[str, str]:
 
 
 def deformers(rig: Skeleton, original: Skeleton) -> dict[str, int]:
-    """The ORG bone that each bone's flesh goes with. A limb's have two DEF bones each, and the head has many."""
+    """The ORG bone that each bone's flesh goes with. A limb's have two DEF bones each."""
     bone_of = {name: bone for bone, name in enumerate(original.names)}
     for name, parent in zip(rig.names, rig.parents, strict=True):
         stems = [stem.replace(DEFORM, ORIGINAL) for stem in (name, re.sub(r"\.\d{3}$", "", name))]
