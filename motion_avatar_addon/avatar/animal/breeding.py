@@ -11,15 +11,16 @@ from .palette import colour
 from .tables import LOOKS, PARTS, VARIANTS, merged, row_of
 from .variety import individual, scaled
 
+_END_OF_NOUN = re.compile(r" (?:with|without|in|of|on|from|that|who|which|wearing|named|called|cub|chick)\b")
+
 
 def describe(plan: Plan, seed: int, rng: np.random.Generator) -> Row:
     row, looks = _kind(plan), plan.looks
     tint = looks.colour or next((p.colour for p in looks.parts if p.name in LOOKS["coat"] and p.colour), None)
-    if tint:
-        row = _recoloured(row, tint)
-    else:
-        morphs = [{}, *row["morphs"]]
-        row = merged(row, morphs[seed % len(morphs)])
+    morphs = [{}] if tint else [{}, *row["morphs"]]
+    row = merged(row, morphs[seed % len(morphs)])
+    row = merged(row, row["young"]) if looks.age == "child" else row
+    row = _recoloured(row, tint) if tint else row
     warmth = 1 + rng.uniform(-0.05, 0.05) + rng.uniform(-0.025, 0.025) * np.array([1, 0, -1])
     coat = np.clip(colour(row, "coat") * warmth * 255, 0, 255).astype(np.uint8)
     row = merged(_grown(individual(row, rng), looks), {"colours": {"coat": f"#{coat.tobytes().hex()}"}})
@@ -36,20 +37,23 @@ def unhonoured(plan: Plan) -> list[str]:
 
 
 def _kind(plan: Plan) -> Row:
-    """The variant with the longest name in the subject, or else the species. A bull elephant is no bull."""
-    subject = " ".join(re.findall("[a-z]+", plan.subject.lower()))
+    """The variant with the longest name in the subject, or else the species.
 
-    def has(text: str, word: str) -> bool:
-        return f" {word} " in f" {text} "
+    A variant of another species must be the subject's main noun: a bull terrier is no bull.
+    """
+    subject = " ".join(re.findall("[a-z]+", plan.subject.lower()))
+    noun_phrase = _END_OF_NOUN.split(subject)[0]
 
     def fits(name: str, word: str) -> bool:
         species = row_of(name)["species"]
-        if has(subject, plan.species) and not has(word, plan.species):
-            return species == plan.species and not has(plan.species, word)
-        return BODY_PLAN_OF[species] == plan.body_plan
+        if plan.species in subject and word in plan.species.split():  # the mouse in "a sand mouse"
+            return False
+        return species == plan.species or (
+            BODY_PLAN_OF[species] == plan.body_plan and noun_phrase.endswith(word)
+        )
 
     words = [(word, name) for name, row in VARIANTS.items() for word in (name, *row.get("words", ()))]
-    named = [(len(word), name) for word, name in words if has(subject, word) and fits(name, word)]
+    named = [(len(word), name) for word, name in words if f" {word} " in f" {subject} " and fits(name, word)]
     return row_of(max(named)[1] if named else plan.species)
 
 
@@ -58,7 +62,7 @@ def _recoloured(row: Row, name: str) -> Row:
     if name in row["own_colours"].split():
         return row
     coat = LOOKS["fur_colours" if row["mammal"] else "skin_colours"].get(name, COLOURS[name])
-    row = merged(row, {"colours": {"coat": coat}})
+    row = merged(merged(row, row["dyed"]), {"colours": {"coat": coat}})
     if row["keeps_belly"]:
         return row
     dark = colour(row, "coat").max() < 0.3
@@ -67,7 +71,8 @@ def _recoloured(row: Row, name: str) -> Row:
 
 def _grown(row: Row, looks: Looks) -> Row:
     for word in (looks.age, looks.build, looks.size):
-        traits = dict(LOOKS["traits"].get(word, {}))
+        general = LOOKS["traits"].get(word, {})
+        traits = general | general.get(row["posture"], {})
         if row["posture"] == "none":  # a swimmer's or a serpent's head is the end of its body
             traits["head"] = traits.get("girth", 1) * traits.get("head", 1) ** 0.3
         row = scaled(row, traits) | {"metres": row["metres"] * traits.get("metres", 1)}
@@ -79,8 +84,7 @@ def _grown(row: Row, looks: Looks) -> Row:
         if PARTS[name].get("only") not in ruled_out:
             budding = looks.age == "child" and PARTS[name].get("kind") == "horns"
             parts.append(f"{name}*{0.5 * float(scale or 1)}" if budding else entry)
-    row |= {"parts": " ".join(parts)}
-    return merged(row, row["young"]) if looks.age == "child" else row
+    return row | {"parts": " ".join(parts)}
 
 
 def _with_part(row: Row, name: str, tint: str | None) -> Row | None:
@@ -98,12 +102,8 @@ def _with_part(row: Row, name: str, tint: str | None) -> Row | None:
         if "adds" not in wish:
             return None
         row = merged(row, wish["adds"])
-        for key, changes in wish.get("where", {}).items():
-            row = (
-                merged(row, changes)
-                if key in (row["foot"], row["posture"], BODY_PLAN_OF[row["species"]])
-                else row
-            )
+        for key in (row["foot"], row["posture"], BODY_PLAN_OF[row["species"]]):
+            row = merged(row, wish.get("where", {}).get(key, {}))
         if wish.get("dark") and colour(row, "coat").max() < 0.35:
             row = merged(row, {"colours": {name: "white"}})
     kept = [entry for entry in row["parts"].split() if entry.partition("*")[0] not in wish.get("hides", ())]

@@ -1,6 +1,7 @@
 """The built-in animal: a Plan and a seed to one textured mesh, and the skeleton that it was built on."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -44,17 +45,8 @@ def build_animal(
     half = surface(field, grid)
     progress(0.25, "Painting")
     coat = Coat(figure, row, grid, field, half.vertices, rng)
-    head = figure.frames["head"]
-
-    def detail(points: Floats) -> Floats:
-        face = np.linalg.norm(points - head.at((0, 0.4, 0)), axis=1) < 1.3 * head.size
-        return np.where(
-            face | (np.linalg.norm(points - figure.frames["nose"].origin, axis=1) < head.size), 2, 1
-        )
-
-    mesh = finish(
-        half, coat, triangles, texture_size, mirror=True, detail=detail, progress=progress.part(0.3, 1)
-    )
+    detail, rest = partial(_fineness, figure), progress.part(0.3, 1)
+    mesh = finish(half, coat, triangles, texture_size, mirror=True, detail=detail, progress=rest)
     vertices = _to_world(mesh.vertices, figure, row["metres"]) * MIRROR  # two mirrors keep the winding
     return replace(mesh, vertices=vertices - vertices[:, 2].min() * UP)
 
@@ -80,6 +72,13 @@ def random_body(rng: np.random.Generator, species: str | None = None) -> tuple[s
     vertices = _to_world(mesh.vertices, figure, METRES[species])
     skeleton = _skeleton(figure, BODY_PLAN_OF[species], METRES[species])
     return species, Mesh(vertices, mesh.faces[:, ::-1]), skeleton
+
+
+def _fineness(figure: Figure, points: Floats) -> Floats:
+    """The face gets twice the texels to the metre."""
+    head, nose = figure.frames["head"], figure.frames["nose"]
+    face = np.linalg.norm(points - head.at((0, 0.4, 0)), axis=1) < 1.3 * head.size
+    return np.where(face | (np.linalg.norm(points - nose.origin, axis=1) < head.size), 2.0, 1.0)
 
 
 def _to_world(points: Floats, figure: Figure, metres: float) -> Floats:

@@ -149,4 +149,6 @@ class Slit:
     def _place(self, points: Triple) -> Triple:
         u, v, w = _local(points, self.origin, self.axes)
         lift = float(self.smile) * np.minimum(u * u, float(self.half_width) ** 2)
-        return u, v, w - lift - np.interp(v, self.line[:, 0], self.line[:, 1])
+        forward, height, _ = self.line.T
+        slope = np.interp(v, forward, np.gradient(height, forward))
+        return u, v, (w - lift - np.interp(v, forward, height)) / np.hypot(1, slope)

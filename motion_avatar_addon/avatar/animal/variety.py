@@ -23,17 +23,7 @@ _TRAITS: dict[str, dict[str, tuple[int, ...] | None]] = {
 }
 _SPREAD = {"girth": 0.22, "width": 0.15, "limbs": 0.28, "feet": 0.15, "neck": 0.28, "head": 0.25}
 _SPREAD |= {"muzzle": 0.2, "ears": 0.35, "tail": 0.35, "wings": 0.22, "arms": 0.2, "legs": 0.3}
-_ODD_PARTS = (
-    "cow_horns",
-    "antlers",
-    "ram_horns",
-    "nose_horn",
-    "tusks",
-    "lion_mane",
-    "hump",
-    "spikes",
-    "crest",
-)
+_ODD_PARTS = ("cow_horns", "antlers", "ram_horns", "nose_horn", "tusks", "lion_mane", "hump", "spikes")
 
 
 def scaled(row: Row, traits: dict[str, float]) -> Row:
@@ -63,54 +53,41 @@ def individual(row: Row, rng: np.random.Generator) -> Row:
 
 def mutant(species: str, rng: np.random.Generator) -> Row:
     """Anything that an artist might make with the species' body plan."""
-    row, body_plan = row_of(species), BODY_PLAN_OF[species]
-    if body_plan == "winged_quadruped" and rng.random() < 0.6:
-        beast = row_of(rng.choice([name for name in SPECIES if BODY_PLAN_OF[name] == "quadruped"]))
-        row = beast | {key: row[key] for key in ("wing", "wing_set")}
-        row["wings"] = rng.choice(["feathered", "membrane"])
-        row["tail"] = row["tail"] if row["tail"][0] else [0.8, -20, 0, 1]
-    if body_plan == "hexapod" and rng.random() < 0.3:
-        row |= {key: row_of("bee")[key] for key in ("wings", "wing", "wing_set")}
-    wildness = rng.uniform(0.3, 1.2)
-    traits = {name: float(np.exp(wildness * wide * rng.normal())) for name, wide in _SPREAD.items()}
-    traits = {name: float(np.clip(factor, 0.55, 1.8)) for name, factor in traits.items()}
+    body_plan, wildness = BODY_PLAN_OF[species], rng.uniform(0.3, 1.2)
     streamlined = body_plan in ("serpent", "fish")
+    traits = {name: np.exp(wildness * wide * rng.normal()).clip(0.55, 1.8) for name, wide in _SPREAD.items()}
     if streamlined:
         traits["head"] = traits["girth"] * traits["head"] ** 0.5
     elif rng.random() < 0.2:  # chibi
-        traits |= {
-            "head": rng.uniform(1.4, 2.1),
-            "legs": rng.uniform(0.45, 0.9),
-            "muzzle": rng.uniform(0.7, 1),
-        }
-    row = scaled(row, traits)
+        traits["head"], traits["legs"], traits["muzzle"] = rng.uniform((1.4, 0.45, 0.7), (2.1, 0.9, 1))
+    row = scaled(_crossbred(species, rng), traits)
     row["boxy"] = rng.uniform(0.5, 1.3) if rng.random() < 0.3 else row["boxy"]
     row["smooth"] = rng.uniform(0, 1.3)
     row["reach"] *= rng.uniform(0.6, 1.3)
     row["straddle"] *= rng.uniform(0.9, 1.35)
     row["arm_lift"] = rng.uniform(-25, 48) if body_plan == "biped" else rng.uniform(-15, 15)
-    row["wing"] = (
-        row["wing"] * np.array([1, rng.uniform(0.7, 1.3), 1, 1, 1]) + rng.normal(0, (0, 0, 12, 9, 8))
-    ).tolist()
+    span, chord, *angles = row["wing"]
+    row["wing"] = [span, chord * rng.uniform(0.7, 1.3), *rng.normal(angles, (12, 9, 8))]
     if not streamlined:
-        turn = wildness * rng.normal(size=5)
-        for key, place, degrees in (
-            ("neck", 1, 14 * turn[0]),
-            ("head", 1, 10 * turn[1]),
-            ("trunk", 1, 3 * turn[2]),
-        ):
-            row[key] = [value + degrees * (at == place) for at, value in enumerate(row[key])]
+        for key, degrees in (("neck", 14), ("head", 10), ("trunk", 3)):
+            size, angle, *rest = row[key]
+            row[key] = [size, rng.normal(angle, wildness * degrees), *rest]
         swing = 30 if body_plan in ("quadruped", "biped", "winged_quadruped") else 10
         length, angle, curl, wide = row["tail"]
-        docked = body_plan in ("quadruped", "biped") and rng.random() < (
-            0.5 if body_plan == "biped" else 0.12
-        )
-        row["tail"] = [
-            0 if docked else length,
-            np.clip(angle + swing * turn[3], -80, 80),
-            curl + swing * turn[4],
-            wide,
-        ]
+        angle, curl = rng.normal((angle, curl), wildness * swing)
+        docked = rng.random() < {"biped": 0.5, "quadruped": 0.12}.get(body_plan, 0)
+        row["tail"] = [0 if docked else length, angle.clip(-80, 80), curl, wide]
     kept = [part for part in row["parts"].split() if rng.random() < (0.95 if streamlined else 0.8)]
-    row["parts"] = " ".join(kept + [part for part in _ODD_PARTS if rng.random() < 0.025])
+    return row | {"parts": " ".join(kept + [part for part in _ODD_PARTS if rng.random() < 0.025])}
+
+
+def _crossbred(species: str, rng: np.random.Generator) -> Row:
+    """A dragon's wings often go on another beast, and a bee's on another insect."""
+    row, body_plan = row_of(species), BODY_PLAN_OF[species]
+    if body_plan == "winged_quadruped" and rng.random() < 0.6:
+        beasts = [name for name in SPECIES if BODY_PLAN_OF[name] == "quadruped" and row_of(name)["tail"][0]]
+        wings = {key: row[key] for key in ("wing", "wing_set")}
+        return row_of(rng.choice(beasts)) | wings | {"wings": rng.choice(["feathered", "membrane"])}
+    if body_plan == "hexapod" and rng.random() < 0.3:
+        return row | {key: row_of("bee")[key] for key in ("wings", "wing", "wing_set")}
     return row
