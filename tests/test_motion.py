@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.ndimage import label
 
 from motion_avatar_addon.core.clip import headings
 from motion_avatar_addon.core.errors import ModelMissingError, MotionAvatarError
@@ -15,10 +14,10 @@ from motion_avatar_addon.motion.generator import generate_motion
 from motion_avatar_addon.motion.measures import measure
 from motion_avatar_addon.motion.momask.small import SmallMoMask
 from motion_avatar_addon.motion.rules import human_rules
-from motion_avatar_addon.motion.timing import FEWEST, TOKENS_PER_SECOND, share_tokens
+from motion_avatar_addon.motion.timing import share_seconds
 from motion_avatar_addon.runtime.store import shipped_models
 
-WALK, WAVE = Step("walk", "walks forward"), Step("wave", "waves with her right hand")
+WALK, WAVE = Step("walk", "walks forward"), Step("wave", "waves with her right hand", side="right")
 
 
 def height(clip, bone):
@@ -36,17 +35,19 @@ def reach(clip, side):
 SIGNS = {
     Step("idle", "stands still"): lambda clip: np.ptp(clip.positions, axis=0).max() < 0.25,
     WALK: lambda clip: 0.6 < -travel(clip)[1] / clip.seconds < 1.8,
-    Step("walk", "walks backwards"): lambda clip: travel(clip)[1] > 1,
+    Step("walk", "walks backwards", direction="backward"): lambda clip: travel(clip)[1] > 1,
     Step("run", "runs"): lambda clip: -travel(clip)[1] / clip.seconds > 2,
     Step("jump", "jumps"): lambda clip: clip.positions[:, HUMAN.feet, 2].min(1).max() > 0.1,
     WAVE: lambda clip: height(clip, "RightHand").max() > 1.4 > height(clip, "LeftHand").max(),
-    Step("kick", "kicks with the left leg"): lambda clip: height(clip, "LeftFoot").max() > 0.55,
+    Step("kick", "kicks with the left leg", side="left"): lambda clip: height(clip, "LeftFoot").max() > 0.55,
     Step("punch", "punches"): lambda clip: (
         max(np.ptp(reach(clip, side)) for side in ("Left", "Right")) > 0.15
     ),
     Step("sit", "sits down"): lambda clip: height(clip, "Hips")[0] > 0.8 > 0.72 > height(clip, "Hips")[-1],
     Step("crouch", "crouches"): lambda clip: height(clip, "Hips")[-1] < 0.65,
-    Step("turn", "turns right"): lambda clip: -2.2 < headings(clip.turn("Hips"), 1)[-1] < -1,
+    Step("turn", "turns right", direction="right"): lambda clip: (
+        -2.2 < headings(clip.turn("Hips"), 1)[-1] < -1
+    ),
 }
 
 
@@ -75,9 +76,10 @@ def test_a_long_walk_fills_its_time_and_keeps_going_straight():
     assert abs(travel(clip)[0]) < 0.2 * -travel(clip)[1]
 
 
-def test_a_counted_action_is_done_that_often():
-    clip = generate_motion([Step("jump", "jumps three times")])
-    assert label(clip.positions[:, HUMAN.feet, 2].min(1) > 0.12)[1] == 3
+def test_a_long_run_keeps_its_pace():
+    clip = generate_motion([Step("run", "runs")], seconds=20)
+    first, last = (-travel(part)[1] for part in (clip.cut(0, 60), clip.cut(-60, len(clip))))
+    assert last == pytest.approx(first, rel=0.15)
 
 
 def test_a_short_length_cuts_one_step_and_refuses_several():
@@ -94,18 +96,19 @@ def test_a_long_sit_stays_seated():
 
 @settings(max_examples=100, derandomize=True)
 @given(
-    st.lists(st.tuples(st.none() | st.floats(0.5, 30), st.integers(8, 49)), min_size=1, max_size=6),
+    st.lists(st.tuples(st.none() | st.floats(0.5, 30), st.floats(1.6, 9)), min_size=1, max_size=6),
     st.floats(0.5, 300),
 )
 def test_the_steps_cover_the_length_asked_for(rows, seconds):
     steps = [Step("walk", "walks", stated) for stated, _ in rows]
-    tokens = share_tokens(steps, [natural for _, natural in rows], seconds)
-    assert min(tokens) >= FEWEST
-    assert 0 < sum(tokens) - seconds * TOKENS_PER_SECOND <= 2 + FEWEST * len(steps)
+    lengths = share_seconds(steps, [natural for _, natural in rows], seconds)
+    assert lengths.min() > 0
+    assert lengths.sum() == pytest.approx(seconds)
 
 
-def test_a_stated_length_is_kept_while_the_others_stretch():
-    assert share_tokens([Step("walk", "walks", 4), WAVE], [30, 10], 19.9) == [20, 80]
+def test_a_stated_length_and_a_count_are_kept_while_the_others_stretch():
+    steps = [Step("walk", "walks", 4), WAVE, Step("jump", "jumps twice", count=2)]
+    assert share_seconds(steps, [6, 2, 3], 20).tolist() == [4, 13, 3]
 
 
 def test_every_rule_names_a_known_action_and_known_measures(wander):

@@ -8,6 +8,7 @@ from scipy.ndimage import uniform_filter1d
 
 from ..core.arrays import Bools, Floats
 from .features import FPS, HUMAN
+from .signals import joint_path
 
 
 def measure(features: Floats) -> dict[str, Floats]:
@@ -16,10 +17,8 @@ def measure(features: Floats) -> dict[str, Floats]:
     def part(name: str) -> Floats:
         return features[..., HUMAN.columns[name]].astype(np.float32)
 
-    positions = part("positions").reshape(*features.shape[:2], -1, 3)
-
     def joint(name: str) -> Floats:
-        return positions[:, :, HUMAN.placed.index(HUMAN.skeleton.index(name))]
+        return joint_path(features, name)
 
     def length(vectors: Floats) -> Floats:
         return np.linalg.norm(vectors, axis=-1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from ..core.arrays import Floats
@@ -29,8 +30,15 @@ class Performer:
     tempo: float = 1.0  # how much faster than the model's own time it moves
 
     def text(self, *wordings: str) -> Text:
-        text = encode_text([self.subject + words for words in wordings])[:]
+        rows = [_encoded(self.subject + words) for words in wordings]
+        text = Text(torch.cat([row.states for row in rows]), torch.cat([row.present for row in rows]))[:]
         return text if self.body is None else replace(text, body=self.body.expand(len(wordings), -1))
+
+
+@lru_cache(256)
+def _encoded(sentence: str) -> Text:
+    """Alone, so that its numbers do not depend on what else was asked for."""
+    return encode_text([sentence])
 
 
 @lru_cache(4)

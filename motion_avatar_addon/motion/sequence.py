@@ -1,160 +1,232 @@
-"""Motion tokens, drawn step by step.
+"""A motion that grows step by step, with each step made to follow its count, direction and angle."""
 
-Each step is drawn several times and the take that best does the action is kept. The model then fills the
-gaps between steps, and the whole sequence is decoded at once.
-"""
-
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from ..core.arrays import Floats
+from ..core.clip import Clip
 from ..core.plan import Step
+from .editing import MARGIN, ease, mixed, rate_columns, recounted, resampled, size
+from .footsteps import Stride, paced
+from .layers import overlaid
 from .layout import FPS
-from .momask.length import MOST_TOKENS
-from .momask.quantiser import FRAMES_PER_TOKEN
-from .momask.sampler import seeded_noise
-from .momask.small import BASE, BLANK, DETAIL
 from .performer import Performer
-from .rules import sides_of
-from .timing import FEWEST
+from .staging import GAITS, IDLE, ON_FOOT, STRIKES, TURNS, chains_of, circles, says
+from .steering import STEP, TURN, homed, steered, way_home, wrapped
+from .takes import Sampler, Take
+from .timing import is_rigid, playing_rate, playing_times
 
-TAKES = 8
-PLAIN_TAKES = 2  # of those use the rule's own wording, in case the model does not know the prompt's
-ROUNDS, GOOD_ENOUGH = 2, 0.6  # more takes are drawn while the best misses by more
-PLAIN_COST = 0.4  # in the units of a rule's miss
-JOIN_COST = 0.15  # for each unit of difference between the poses that a join has to bridge
-PACE_COST = 0.5  # for each m/s by which a continuation changes speed
-ROUGHNESS_COST = 0.3
-JOIN = 3  # new tokens between two steps
-CONTEXT = 4  # known tokens that lead into a continuation, and lie on each side of a join
-SHORTEST_TAKE = 8
-JOINING = (replace(BASE, guidance=1, iterations=7), *[replace(DETAIL, guidance=1, iterations=4)] * 2)
+JOIN = 12  # the frames that a join usually adds
+FEWEST = 11  # frames in a take
+STRIDES = 4 * FPS  # frames of a gait in which to find a clean stride
+FOOTSTEP, REPETITION, LONGEST_REPETITION = 11, 40, 60  # frames
+CIRCLE = 6.0  # seconds
+HOME = 0.3  # nearer to the start than this, there is nowhere to go back to
+SHARPEST_BEND = np.radians(50)  # before a sharper one it stops and turns
+FITTING = (0.8, 1.3, 1.7)  # the rates that fit a step to its time: the least, the most, and the most if rigid
+LAYER_FADE = 9  # frames
 
 
 @dataclass(frozen=True)
-class Piece:
-    """The tokens up to `stop` that were drawn for one step's words."""
+class Layer:
+    start: int
+    features: Floats
+    chains: list[str]
 
-    step: Step
-    stop: int
 
+class Sequence:
+    def __init__(self, performer: Performer, seed: int, alive: Callable[[], None]) -> None:
+        self.performer, self.book, self.layout = performer, performer.rulebook, performer.rulebook.layout
+        self.sampler = Sampler(performer, seed, alive)
+        self.fps = FPS * performer.tempo
+        self.features, self.rates = np.zeros((0, self.layout.width)), np.zeros(0)
+        self.layers: list[Layer] = []
+        self.last = IDLE
+        self._natural: dict[str, int] = {}
+        self._rest: Floats | None = None
 
-class TokenSequence:
-    def __init__(self, performer: Performer, seed: int) -> None:
-        self.performer, self.model, self.book = performer, performer.model, performer.rulebook
-        self.noise = seeded_noise(seed)
-        self.random = np.random.default_rng(seed % 2**63)
-        self.ids = self.model.blank(0)
-        self.pieces: list[Piece] = []
+    @property
+    def seconds(self) -> float:
+        return float((1 / self.rates).sum()) / self.fps
 
-    @torch.no_grad()
-    def natural_length(self, step: Step) -> int:
-        """From the middle of the length estimator's odds: their tails are not what anyone asks for."""
-        odds = self.model.length(self.performer.text(step.text).sentence)[0].softmax(-1).cumsum(-1)
-        tokens = int((odds < self.random.uniform(0.5, 0.8)).sum())
-        return min(max(tokens, SHORTEST_TAKE), MOST_TOKENS - CONTEXT)
+    def natural_seconds(self, step: Step) -> float:
+        rule = self.book.rule_for(step)
+        least = max(rule.lasts if rule and not says(step, "^stays ") else 0, CIRCLE * circles(step))
+        frames = max(self._own_frames(step), least * self.fps)
+        if step.count:
+            frames = (FOOTSTEP if step.action in ON_FOOT else REPETITION) * step.count + FPS
+        layer = self.natural_seconds(step.during) if step.during and not is_rigid(step) else 0
+        return max(frames / self.fps / self._rate(step), layer)
 
-    def begin(self, step: Step, tokens: int) -> None:
-        """Add a step. It is drawn by itself: led in by the last step, the model tends to go on with that."""
-        gap = JOIN if len(self.ids) else 0
-        takes, features, costs = self._takes(step, self.model.blank(max(tokens - gap, FEWEST - JOIN)))
-        if not gap:
-            self._append(step, takes[costs.argmin()])
-            return
-        last = self._sketch(self.ids[None, -CONTEXT:])[0, -FRAMES_PER_TOKEN]
-        differences = self._size(features[:, FRAMES_PER_TOKEN] - last)
-        best = int((costs + JOIN_COST * differences).argmin())
-        start = len(self.ids)
-        self._append(step, torch.cat([self.model.blank(gap), takes[best]]))
-        redrawn = min(1 + int(differences[best] > 1), len(takes[best]) // 4, start // 4)  # on each side
-        self._join(start - redrawn, start + gap + redrawn)
+    def add(self, step: Step, seconds: float, exactly: bool) -> None:
+        """`seconds` is how long it should take, `exactly` or else as a guide."""
+        begun, start, rate = self.seconds, len(self.features), self._rate(step)
+        frames = max(round(seconds * self.fps * rate) - JOIN * (exactly and start > 0), FEWEST)
+        homing = step.direction == "start" and way_home(self.layout, self.features)[0] > HOME
+        if homing and step.action in GAITS:
+            self._go_home(step, frames)
+        elif step.action == "stand up" and start:  # from however it sits or lies
+            own = min(self._own_frames(step), frames + JOIN)
+            risen = self.sampler.following(step, step.text, self.features, own)
+            self.features = self.sampler.prolonged(step, risen, start + frames + JOIN * exactly, own)
+        elif says(step, "^stays ") and step.action == self.last.action:
+            held = self.book.continuation(self.last)
+            self._hold(held, start + frames + JOIN * exactly)
+        else:
+            self._join(self._performed(self._aimed(step), frames))
+        if step.during:
+            self._layer(step, step.during, start)
+        rigid = is_rigid(step) or homing
+        if exactly:
+            needed = (len(self.features) - start) / (seconds * self.fps * rate)
+            rate *= float(np.clip(needed, FITTING[0], FITTING[2 if rigid else 1]))
+        self._play_at(rate)
+        self.last = step if not says(step, "^stays ") or step.action != self.last.action else self.last
+        if step.seconds:
+            self.wait_until(begun + seconds)
 
-    def prolong(self, step: Step, tokens: int) -> None:
-        """Go on from the last tokens. The very last is drawn again: clips often end by slowing down."""
-        step = self.book.continuation(step)
-        lead = self.ids[-CONTEXT - 1 : -1]
-        takes, features, costs = self._takes(
-            step, torch.cat([lead, self.model.blank(max(tokens, FEWEST) + 1)])
-        )
-        speeds = FPS * np.linalg.norm(features[..., self.book.layout.columns["step"]], axis=-1)
-        before, after = (part.mean(1) for part in np.split(speeds, [len(lead) * FRAMES_PER_TOKEN], axis=1))
-        costs += PACE_COST * np.abs(after - before)
-        self.ids = self.ids[:-1]
-        self._append(step, takes[costs.argmin(), len(lead) :][: tokens + 1])
+    def wait_until(self, seconds: float) -> None:
+        """Fill the time that a step had no use for."""
+        frames = round((seconds - self.seconds) * self.fps)
+        if frames > 2 * MARGIN:
+            aloft = self.last.action in GAITS and self.last.action not in ON_FOOT
+            self._hold(replace(self.last, direction=None) if aloft else IDLE, len(self.features) + frames)
+            self._play_at(1)
 
-    def decode(self) -> Floats:
-        starts = [0] + [piece.stop for piece in self.pieces[:-1]]
-        latents = []
-        for start, piece in zip(starts, self.pieces, strict=True):
-            first = max(start - CONTEXT, 0)
-            [refined] = self.model.refine(
-                [self.ids[first : piece.stop + CONTEXT]], self.performer.text(piece.step.text), self.noise
+    def clip(self) -> Clip:
+        times, frames = playing_times(self.rates)
+        clip = self.performer.pose(resampled(self.layout, self.features, times))
+        for layer in self.layers:
+            own = times - layer.start
+            [shown] = np.nonzero((own >= 0) & (own <= len(layer.features) - 1))
+            own = own[shown]
+            fade = min(LAYER_FADE, len(layer.features) / 3)
+            weights = ease(own / fade) * ease((len(layer.features) - 1 - own) / fade)
+            other = self.performer.pose(resampled(self.layout, layer.features, own))
+            clip = overlaid(clip, other, shown[0], layer.chains, weights)
+        return replace(clip, fps=(len(clip) - 1) / frames * self.fps)
+
+    def _performed(self, step: Step, frames: int, alone: bool = False) -> Floats:
+        """The step's own motion, in about this many frames unless it is rigid."""
+        own, before = self._own_frames(step), self.features[: 0 if alone else None]
+        if step.count and step.action in ON_FOOT:
+            take = self.sampler.take(step, STRIDES, before[:0])
+            stride = self.book.stride(take.features)
+            if stride:
+                return self._steered(step, self._paced(stride, step.count))
+            features = self.sampler.prolonged(step, take, FOOTSTEP * step.count, own)
+        elif step.count:
+            take = self.sampler.take(step, min(own, LONGEST_REPETITION), before)
+            features = self._steered(step, take.features)
+            pulse = self.book.pulse(step, features)
+            return recounted(self.layout, features, pulse, step.count, self.sampler.joined)
+        elif is_rigid(step):
+            features = self.sampler.take(step, min(own, max(frames, 32), LONGEST_REPETITION), before).features
+        else:
+            take = self.sampler.take(step, frames if frames <= 1.3 * own else own, before)
+            features = self.sampler.prolonged(step, take, frames, own)
+        return self._steered(step, features)
+
+    def _aimed(self, step: Step) -> Step:
+        """A turn to the start, or to face forward again, depends on what went before."""
+        if step.action not in TURNS or step.direction not in ("start", "forward") or not len(self.features):
+            return step
+        distance, bearing = way_home(self.layout, self.features)
+        if step.direction == "forward" or distance < HOME:
+            bearing = wrapped(-self.features[:, TURN].sum())
+        side = "left" if bearing > 0 else "right"
+        return replace(step, text=f"turns {side}", direction=side, angle=max(np.degrees(abs(bearing)), 1))
+
+    def _go_home(self, step: Step, frames: int) -> None:
+        distance, bearing = way_home(self.layout, self.features)
+        on_foot = step.action in ON_FOOT
+        if on_foot and abs(bearing) > SHARPEST_BEND:
+            turn = self._aimed(Step("turn", "turns", direction="start"))
+            self._join(
+                self._performed(replace(turn, text="turns around") if abs(bearing) > 2.4 else turn, 50)
             )
-            latents.append(refined[start - first : piece.stop - first])
-        features = self.model.features(torch.cat(latents)[None], self.performer.body)[0]
-        for start, piece in zip(starts, self.pieces, strict=True):
-            if rule := self.book.rule_for(piece.step):
-                turns = (
-                    slice(start * FRAMES_PER_TOKEN, piece.stop * FRAMES_PER_TOKEN),
-                    self.book.layout.columns["turn"],
-                )
-                features[turns] = rule.steer(features[turns])
-        return features
+            distance = way_home(self.layout, self.features)[0]
+        take = self.sampler.take(replace(step, count=1 if on_foot else None), STRIDES, self.features[:0])
+        start, stride = len(self.features), self.book.stride(take.features) if on_foot else None
+        if stride:
+            self._join(self._paced_over(stride, distance))
+        else:
+            pace = np.linalg.norm(take.features[:, STEP], axis=1).mean() + 1e-3
+            enough = min(round(1.2 * distance / pace) + 4 * FPS, 4 * max(frames, start))
+            self._join(self._steered(step, self.sampler.prolonged(step, take, enough, STRIDES)))
+        self.features = homed(self.layout, self.features, start)
+        if not stride:
+            left = np.linalg.norm(
+                self.layout.track(self.layout.parts(self.features))[1][start + FEWEST :], axis=1
+            )
+            self.features = self.features[: start + FEWEST + int(left.argmin()) + 1]
 
-    def _takes(self, step: Step, ids: Tensor) -> tuple[Tensor, Floats, Floats]:
-        """Several fillings of `ids`, their rough features, and how poorly each does the step."""
-        wordings, wording_costs = self._wordings(step)
-        text = self.performer.text(*wordings)
-        takes = ids.new_empty(0, *ids.shape)
-        for _ in range(ROUNDS):
-            takes = torch.cat([takes, torch.stack(self.model.fill([ids] * TAKES, text, self.noise))])
-            features = self._sketch(takes)
-            costs = self.book.misses(step, features) + np.resize(wording_costs, len(takes))
-            if costs.min() < GOOD_ENOUGH:
+    def _paced(self, stride: Stride, count: int) -> Floats:
+        """From the way that it stands, if it has just come to a halt."""
+        rest = self._standing()
+        halted = len(self.features) > 1 and self.last.action in ON_FOOT and self.last.count
+        halted = halted and size(self.layout, self.features[-1] - self.features[-2]) < 0.02
+        stance = self.features[-1] if halted and not stride.sideways else rest
+        gap = self.book.signal("straddle" if stride.sideways else "stride", np.stack([stance, stance]))[0]
+        return paced(self.layout, stride, count, stance, gap, rest, self.book.free)
+
+    def _paced_over(self, stride: Stride, distance: float) -> Floats:
+        """As many footsteps as cover the distance, each a little shorter so that they do not pass it."""
+        footstep = np.linalg.norm(stride.features[:, STEP].sum(0)) / (1 if stride.sideways else 2)
+        fewest = max(int(distance / max(footstep, 0.1)), 1)
+        for count in range(fewest, fewest + 3):
+            features = self._paced(stride, count)
+            covered = float(np.linalg.norm(features[:, STEP].sum(0)))
+            if covered > 0.97 * distance:
                 break
-        roughness = self._roughness(features)
-        return takes, features, costs + ROUGHNESS_COST * (roughness / np.median(roughness) - 1.2).clip(0, 2)
+        contacts, share = self.layout.columns["contacts"], np.clip(distance / covered, 0.5, 1.05)
+        shorter = mixed(self._standing()[None], features, np.full(len(features), share))
+        shorter[:, contacts] = features[:, contacts]
+        return shorter
 
-    def _wordings(self, step: Step) -> tuple[list[str], Floats]:
-        """A wording for each take, and what it costs to prefer it to the step's own."""
-        wordings, costs = [step.text] * TAKES, np.zeros(TAKES)
-        if (rule := self.book.rule_for(step)) and rule.wordings:
-            plain = step.text.lower() in (rule.action, *rule.wordings)  # then the rule's others lose nothing
-            for take in range(TAKES - 2 if plain else PLAIN_TAKES):
-                side = str(self.random.choice(sides_of(step)))
-                wordings[take] = str(self.random.choice(rule.wordings)).replace("left", side)
-                costs[take] = 0 if plain else PLAIN_COST
-        return wordings, costs
+    def _standing(self) -> Floats:
+        if self._rest is None:
+            poses = self.sampler.take(IDLE, 2 * FEWEST, self.features[:0]).features
+            self._rest = poses.mean(0) * ~rate_columns(self.layout)
+        return self._rest
 
-    def _join(self, start: int, stop: int) -> None:
-        """Draw this range without text, and keep the smoothest filling that turns and hops least."""
-        self.ids[start:stop] = BLANK
-        window = self.ids[max(start - CONTEXT - 2, 0) : stop + CONTEXT + 2]
-        silence = self.performer.text("")[[0] * TAKES].blanked(
-            torch.ones(TAKES, dtype=torch.bool, device=window.device)
+    def _layer(self, step: Step, other: Step, start: int) -> None:
+        """Two strikes land together. Anything else lasts as long as the step, or is centred in it."""
+        base = self.features[start:]
+        together = other.action in STRIKES and step.action in (*STRIKES, "jump")
+        frames = self._own_frames(other) if together else len(base)
+        features = self._performed(other, round(frames * playing_rate(other, False)), alone=True)
+        length = min(
+            round(len(features) / playing_rate(other, False)), len(features) if together else len(base)
         )
-        takes = torch.stack(self.model.fill([window] * TAKES, silence, self.noise, JOINING))
-        features = self._sketch(takes)
-        turning = np.abs(features[..., self.book.layout.columns["turn"]].sum((1, 2)))
-        roughness = self._roughness(features)
-        window[:] = takes[
-            (roughness / roughness.min() + turning + self.book.measure(features)["flights"] / 2).argmin()
-        ]
+        features = resampled(self.layout, features, np.linspace(0, len(features) - 1, length))
+        offset = (len(base) - length) // 2
+        if together:
+            offset = int(self.book.pulse(step, base).argmax() - self.book.pulse(other, features).argmax())
+        features = features[max(-offset, 0) : len(base) - offset]
+        self.layers.append(Layer(start + max(offset, 0), features, chains_of(other, self.book.body_plan)))
 
-    def _append(self, step: Step, ids: Tensor) -> None:
-        self.ids = torch.cat([self.ids, ids])
-        self.pieces.append(Piece(step, len(self.ids)))
+    def _hold(self, step: Step, frames: int) -> None:
+        start = len(self.features)
+        self.features = self.sampler.prolonged(step, Take(self.features, step.text, np.inf), frames, STRIDES)
+        self.features[start:] = self._steered(step, self.features[start:])
 
-    def _sketch(self, ids: Tensor) -> Floats:
-        """Features from the drawn levels alone."""
-        return self.model.features(self.model.autoencoder.quantiser.decode(ids), self.performer.body)
+    def _join(self, features: Floats) -> None:
+        self.features = self.sampler.joined(self.features, features)
 
-    def _size(self, differences: Floats) -> Floats:
-        return np.sqrt(np.square(differences / self.model.autoencoder.scale.cpu().numpy()).mean(-1))
+    def _steered(self, step: Step, features: Floats) -> Floats:
+        return steered(step, features, self.book.signal("air", features))
 
-    def _roughness(self, features: Floats) -> Floats:
-        """The worst change of pace in each take."""
-        return self._size(np.diff(features[:, ::2], 2, axis=1)).max(1)
+    def _play_at(self, rate: float) -> None:
+        self.rates = np.pad(self.rates, (0, len(self.features) - len(self.rates)), constant_values=rate)
+
+    def _rate(self, step: Step) -> float:
+        rule = self.book.rule_for(step)
+        return playing_rate(step, rule is not None and "speed" in rule.given)
+
+    def _own_frames(self, step: Step) -> int:
+        if step.text not in self._natural:
+            self._natural[step.text] = self.sampler.natural_frames(step)
+        return self._natural[step.text]

@@ -1,53 +1,50 @@
-"""How often each step of a plan is done, and how many tokens it gets."""
+"""How long each step of a plan lasts, and how fast it is played."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
+from ..core.arrays import Floats
 from ..core.plan import Step
-from .layout import FPS
-from .momask.quantiser import FRAMES_PER_TOKEN
+from .staging import TURNS
 
-TOKENS_PER_SECOND = FPS / FRAMES_PER_TOKEN
-FEWEST = 6  # tokens in a step, its join included
-COUNTED = ("jump", "kick", "punch", "bow", "spin", "throw", "cartwheel")
-COUNTS = {"twice": 2, "thrice": 3} | {
-    f"{word} times": count
-    for count, name in enumerate(("two", "three", "four", "five"), 2)
-    for word in (name, count)
-}
+SHORTEST = 1.2  # seconds for one of several steps, its join included
+SPEEDS = {"slow": 0.75, "fast": 1.3}
+TEMPOS = (0.2, 5.0)
 
 
-def repeats(step: Step) -> list[Step]:
-    """The model cannot count, so "jumps twice" becomes two jumps."""
-    match = re.search(rf"\s*\b({'|'.join(COUNTS)})\b", step.text, re.IGNORECASE)
-    if match is None or step.action not in COUNTED:
-        return [step]
-    count = COUNTS[match[1].lower()]
-    return [Step(step.action, step.text.replace(match[0], ""), step.seconds and step.seconds / count)] * count
+def is_rigid(step: Step) -> bool:
+    """It is over once its count or its angle is reached, so more time is no use to it."""
+    return bool(step.count or (step.action in TURNS and step.angle))
 
 
-def share_tokens(
-    steps: Sequence[Step], natural: Iterable[int], seconds: float | None, tempo: float = 1.0
-) -> list[int]:
-    """Steps keep the lengths that they state, and the others stretch or shrink to make up `seconds`.
+def playing_rate(step: Step, drawn_so: bool) -> float:
+    """Less is left to do if the take was `drawn_so`, slow or fast. Nor can a jump fall at another speed."""
+    speed = SPEEDS.get(step.speed or "", 1.0) ** (0.4 if drawn_so or step.action == "jump" else 1)
+    return speed * float(np.clip(step.tempo, *TEMPOS))
 
-    Where that cannot be done, all of them are scaled. The sum covers `seconds`, and may pass it.
+
+def share_seconds(steps: Sequence[Step], natural: Sequence[float], seconds: float | None) -> Floats:
+    """Steps keep the lengths that they state or need, and the others stretch or shrink to make up `seconds`.
+
+    Where that cannot be done, all of them are scaled.
     """
-    stated = np.array([step.seconds is not None for step in steps])
-    lengths = np.array(
-        [
-            own if step.seconds is None else step.seconds * TOKENS_PER_SECOND * tempo
-            for step, own in zip(steps, natural, strict=True)
-        ],
-        float,
-    )
-    if seconds is not None:
-        total = np.ceil((seconds * FPS * tempo + 1) / FRAMES_PER_TOKEN)
-        spare = total - lengths[stated].sum()
-        if not stated.all() and spare >= FEWEST * (~stated).sum():
-            lengths[~stated] *= spare / lengths[~stated].sum()
-        else:
-            lengths *= total / lengths.sum()
-    return np.diff(np.ceil(lengths.cumsum() - 1e-6), prepend=0).clip(FEWEST).astype(int).tolist()
+    lengths = np.array([step.seconds or own for step, own in zip(steps, natural, strict=True)], float)
+    if seconds is None:
+        return lengths
+    stated = np.array([bool(step.seconds) for step in steps])
+    for fixed in (stated | [is_rigid(step) for step in steps], stated):
+        spare = seconds - lengths[fixed].sum()
+        if not fixed.all() and spare >= SHORTEST * (~fixed).sum():
+            return np.where(fixed, lengths, lengths * spare / lengths[~fixed].sum())
+    return lengths * seconds / lengths.sum()
+
+
+def playing_times(rates: Floats) -> tuple[Floats, float]:
+    """For frames that are each played at their own rate, eased from one to the next: the frames to show at
+    even times, so that none is skipped, and how many frames at a rate of 1 that takes."""
+    lengths = gaussian_filter1d(1 / rates[:-1], 3)
+    moments = np.concatenate([[0], np.cumsum(lengths)])
+    shown = np.linspace(0, moments[-1], round(moments[-1] / lengths.min()) + 1)
+    return np.interp(shown, moments, np.arange(len(rates))), float(moments[-1])
