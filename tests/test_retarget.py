@@ -125,13 +125,15 @@ def test_a_hand_on_the_floor_stays_out_of_it():
     rotations = np.tile(np.eye(3), (10, len(STANDARD.names), 1, 1))
     rotations[:, STANDARD.below("Spine")] = from_rotvec(np.array([2.6, 0, 0]))
     rotations[:, STANDARD.below("LeftArm")] = from_rotvec(np.array([0, np.pi / 2, 0]))
-    bowed = HUMAN.pose(rotations, np.tile(STANDARD.head("Hips"), (10, 1)), clip.contacts * 0 + 1)
-    body = tubes(STANDARD, 0.02)
-    assert deformed(body, bowed)[..., 2].min() < -0.04
-    assert (
-        deformed(body, retarget(bowed, STANDARD, body.mesh.vertices, 20, skin=body.skin))[..., 2].min()
-        > -0.01
+    ape = replace(STANDARD, heads=STANDARD.heads * (1.4, 1, 1), tails=STANDARD.tails * (1.4, 1, 1))
+    bowed, body = (
+        Clip(ape, FPS, rotations, forward_kinematics(ape, rotations, {}), clip.contacts * 0 + 1),
+        tubes(ape, 0.02),
     )
+    assert deformed(body, bowed)[..., 2].min() < -0.1
+    moved = retarget(bowed, ape, body.mesh.vertices, FPS, skin=body.skin)
+    assert deformed(body, moved)[..., 2].min() > -0.01
+    assert_allclose(moved.path("Hips")[:, 2], ape.head("Hips")[2], atol=0.02)
 
 
 def test_a_capture_whose_rest_pose_is_a_heap_is_stood_up():

@@ -73,7 +73,8 @@ def test_legs_of_two_to_five_bones_are_planted_and_do_not_flip(legs):
 @pytest.mark.parametrize("body_plan", [*WALKERS, "serpent", "fish"])
 def test_a_dead_body_rests_on_the_ground_and_nothing_goes_through_it(body_plan):
     character = tubes(varied(body_plan, 2))
-    heights = deformed(character, perform(character, "die")[0])[..., 2] / size_of(character)
+    clip, puppet = perform(character, "die", lambda clip: clip)
+    heights = (deformed(character, clip)[..., 2] - puppet.stance.position[2]) / size_of(character)
     assert heights.min() > -0.01
     assert heights[-1].min() < 0.01
 

@@ -49,7 +49,10 @@ def find_pairs(survey: Survey) -> tuple[list[Pair], list[int]]:
         _with_loose_feet(survey, [path for root in side for path in _paths(survey, root)], middle)
         for side in roots
     )
-    return _matched({(a, b): _unlikeness(a.points, b.points) for a, b in product(left, right)}), middle
+    costs = {
+        (a, b): _unlikeness(a.points, b.points) for a, b in product(left, right) if a.length and b.length
+    }
+    return _matched(costs), middle
 
 
 def _matched(costs: dict[tuple[T, T], float]) -> list[tuple[T, T]]:
@@ -166,7 +169,7 @@ def _readings(limb: Limb, survey: Survey, body_plan: str, name: str) -> dict[Rea
                     start
                     + MISSING_JOINT * missing
                     + 1
-                    - arc_lengths(points[corners])[-1] / arc_lengths(points)[-1]
+                    - arc_lengths(points[corners])[-1] / (arc_lengths(points)[-1] + 1e-12)
                 )
                 for place, (joint, role) in enumerate(zip(joints, roles, strict=True)):
                     if role == BALL:  # the first joint that is on the ground
@@ -221,12 +224,8 @@ def _hip_cost(limb: Limb, hip: int, survey: Survey, sprawling: bool) -> float:
 def _descent(points: Floats, by_length: bool) -> Floats:
     """[2, n], from 0 at the hip to 1 at the tip: by length, and by the height that is lost."""
     arcs, drops = arc_lengths(points), points[0, 2] - points[:, 2]
-    return np.stack(
-        [
-            arcs / arcs[-1],
-            arcs / arcs[-1] if by_length or drops.max() < 0.15 * arcs[-1] else drops / drops.max(),
-        ]
-    )
+    ways = arcs / max(arcs[-1], 1e-12)
+    return np.stack([ways, ways if by_length or drops.max() <= 0.15 * arcs[-1] else drops / drops.max()])
 
 
 def _bulge(points: Floats) -> float:

@@ -64,9 +64,9 @@ def _parts(survey: Survey, body_plan: str | None) -> tuple[list[Pair], list[Pair
         called = "root" in survey.tags[bone] and survey.owners is None and not legs
         if top and (called or (legs and survey.heads[bone, 2] < lowest)):
             middle.remove(bone)
-    if not middle:
+    if not middle or not (axis := find_axis(survey, middle)).bones:
         raise MotionAvatarError("This rig has no bones along the middle of its body.")
-    return legs, [pair for pair in pairs if pair not in legs], find_axis(survey, middle), middle
+    return legs, [pair for pair in pairs if pair not in legs], axis, middle
 
 
 def _named_sides(survey: Survey) -> float:
