@@ -40,7 +40,13 @@ from motion_avatar_addon.runtime.progress import SILENT
 from motion_avatar_addon.runtime.store import fetch
 
 # Thin legs, tails and antlers, each with the camera's turn and height in degrees.
-SUBJECTS = {"human": (15, 15), "rat": (-70, 15), "deer": (80, 10), "flamingo": (40, 10), "spider": (-50, 25)}
+SUBJECTS = {
+    "human": (15, 15),
+    "leopard": (-70, 15, 3),
+    "deer": (80, 10),
+    "flamingo": (40, 10),
+    "spider": (-50, 25),
+}
 
 
 def body(species):

@@ -60,7 +60,7 @@ def studio(mesh, rotation, size=640):
         1,
         points[order, 1],
     )
-    down, right = np.gradient(ndimage.gaussian_filter(depth, 1))
+    down, right = np.gradient(ndimage.gaussian_filter(ndimage.median_filter(depth, 3), 1))
     light = 0.55 + 0.5 * np.clip((0.8 - 0.5 * down - 0.3 * right) / np.sqrt(1 + down**2 + right**2), 0, 1)
     shadow = np.zeros((size, size))
     shadow[row.max() - (row.max() - row) // 6, column] = 0.5

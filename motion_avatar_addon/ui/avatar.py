@@ -208,18 +208,17 @@ class MOTION_AVATAR_PT_avatar(bpy.types.Panel):
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.motion_avatar.avatar
-        layout.prop(settings, "generator", text="")
+        layout.prop(settings, "generator")
         if settings.generator == "own":
             layout.prop(settings, "image", text="", placeholder="PNG, JPEG or WebP")
-        column = layout.column(align=True)
-        column.prop(settings, "triangles")
-        column.prop(settings, "texture_size", text="")
+        layout.prop(settings, "texture_size")
+        layout.prop(settings, "triangles")
         if settings.generator != "built-in":
             _picture_buttons(layout, settings.generator)
         if settings.picture:
             layout.box().template_icon(layout.icon(settings.picture), scale=8)
         if settings.made_by:
-            layout.label(text=settings.made_by, icon="CHECKMARK")
+            layout.label(text=f"Made by: {settings.made_by}")
 
 
 def _picture_buttons(layout: UILayout, generator: str) -> None:

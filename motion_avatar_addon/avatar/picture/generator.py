@@ -79,7 +79,8 @@ def own_cut_out(path: Path, progress: Progress = SILENT) -> CutOut:
             f"{path.name} is blank, or no subject stands out in it: choose a picture of one whole character "
             "on a plain or transparent background."
         )
-    return CutOut(rgba, tuple(f"The subject {fault}, and the mesh will show it." for fault in faults(rgba)))
+    found = faults(rgba, touching=0.3)  # artists trim a picture to its subject
+    return CutOut(rgba, tuple(f"The subject {fault}, and the mesh will show it." for fault in found))
 
 
 def drawn(prompt: str, size: list[int], seed: int, progress: Progress) -> Pixels:

@@ -57,13 +57,16 @@ def without_specks(rgba: Pixels) -> Pixels:
     return np.dstack([rgba[..., :3], rgba[..., 3] * ndimage.maximum_filter(kept, 5)])
 
 
-def faults(rgba: Pixels) -> list[str]:
-    """What would spoil a mesh made from this cut-out, as phrases that follow "The subject"."""
+def faults(rgba: Pixels, touching: float = 0.01) -> list[str]:
+    """What would spoil a mesh made from this cut-out, as phrases that follow "The subject".
+
+    It may touch this share of an edge of the picture.
+    """
     solid = rgba[..., 3] >= 128
     rim = max(min(solid.shape) // 200, 1)
     edges = (solid[:rim].any(0), solid[-rim:].any(0), solid[:, :rim].any(1), solid[:, -rim:].any(1))
     found = {
-        "is cut off by the edge of the picture": any(edge.mean() > 0.01 for edge in edges),
+        "is cut off by the edge of the picture": any(edge.mean() > touching for edge in edges),
         "is in more than one piece": len(_pieces(rgba)[1]) > 1,
     }
     return [fault for fault, present in found.items() if present]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...core.plan import Part, Plan
 
-_STYLE = "alone, whole body in frame, 3D game character, soft even light, plain light grey background"
-_LONGEST = 140  # characters for the subject, so that the pose and the background fit CLIP's 77 tokens
+_STYLE = "plain light grey background, alone, whole body in frame, 3D game character, soft even light"
+_LONGEST = 120  # characters for the subject, so that the pose and the background fit CLIP's 77 tokens
 
 
 @dataclass(frozen=True)
