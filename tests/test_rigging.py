@@ -214,6 +214,16 @@ def test_a_jaw_opens_a_mouth_and_barely_moves_a_face_without_one(mouth):
         assert jaw.max() < 0.2
 
 
+def test_a_belly_that_hangs_between_the_legs_does_not_tear():
+    belly = ((0, -0.28, 0.52), (0, 0.28, 0.52), 0.18)
+    mesh = fused(
+        [belly, *((head, tail, 0.04) for head, tail in zip(DOG.heads[1:], DOG.tails[1:], strict=True))], 0.015
+    )
+    left = share(dense(skin(mesh, DOG), DOG), "LeftFrontUpLeg", DOG)
+    middle = (np.abs(mesh.vertices[:, 0]) < 0.02)[mesh.faces].all(1)
+    assert np.ptp(left[mesh.faces[middle]], axis=1).max() < 0.3
+
+
 def test_eyes_teeth_horns_and_a_shell_are_rigid():
     parts = {
         "body": dog(True),

@@ -7,12 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from ..core.arrays import Floats
-from ..core.skeleton import LEGS, Skeleton
+from ..core.skeleton import LEGS, Skeleton, opposite
 from .fabric import Net, smoothstep
 from .territory import CLEAR, SPAN, Territory, bones_of
 
 ARMS, WINGS = ("LeftArm", "RightArm"), ("LeftWing", "RightWing")
 TAPER = 1.6  # a thigh counts as at most this much thicker than its shin
+BETWEEN = 1.5  # times as far from one leg as from the other
+BELLY = 2.4  # radii of the trunk: the lowest that it hangs
+CROWDED = 0.08  # the weight of a fifth bone
 LEEWAY = 1.1  # in favour of a limb, where it meets the trunk
 
 
@@ -47,7 +50,19 @@ def spare_trunk(skeleton: Skeleton, territory: Territory) -> Territory:
             if place > 0 or name in WINGS:  # hems and feathers lie far from their bone
                 spared &= from_trunk < CLEAR
             owner[nodes[spared]] = trunk[distances[spared].argmin(1)]
-    return replace(territory, owner=owner)
+
+    spine, tail = np.array(skeleton.chain("Spine")), skeleton.chain("Tail")
+    from_spine = _from_spine(skeleton, territory)
+    on_trunk, radius = np.zeros(len(owner), bool), radii[tail].min(initial=np.inf) / TAPER
+    for bone in reversed(tail):  # a stub does not wag the rump
+        radius = min(radii[bone], TAPER * radius)
+        on_trunk |= (owner == bone) & (territory.distances[:, bone] > 1.5 * radius) & (from_spine < 1.5)
+    for name in skeleton.legs:  # what faces down between a pair of legs is belly
+        own, other = skeleton.chain(name)[:2], skeleton.chain(opposite(name))[:2]
+        between = territory.distances[:, other].min(1, initial=np.inf) < BETWEEN * territory.distance
+        on_trunk |= np.isin(owner, own) & between & (territory.normals[:, 2] < -0.5) & (from_spine < BELLY)
+    owner[on_trunk] = spine[territory.distances[on_trunk][:, spine].argmin(1)]
+    return replace(territory, owner=owner, hold=territory.hold * np.where(on_trunk, 2, 1))
 
 
 def claim_wings(net: Net, skeleton: Skeleton, territory: Territory) -> Territory:
@@ -80,7 +95,10 @@ def part_limbs(net: Net, skeleton: Skeleton, territory: Territory, woven: Floats
     start, end = net.edges.row, net.edges.col
     # A knee may be sunk in the belly, but an elbow is never part of the trunk.
     forearm = free & (limb >= len(LEGS))
-    two_limbs = (limb[start] >= 0) & (limb[end] >= 0) & (free[start] | free[end])
+    belly = _from_spine(skeleton, territory) < BELLY  # which joins two legs, and must not tear
+    belly |= (territory.normals[:, 2] < -0.3) & (net.points[:, 2] > 0.4 * np.median(skeleton.heads[:, 2]))
+    clear = (limb >= len(LEGS)) | (limb >= 0) & ~belly
+    two_limbs = clear[start] & clear[end] & (free[start] | free[end])
     fused = (limb[start] != limb[end]) & (two_limbs | forearm[start] | forearm[end])
     skin = (woven < 0.5) & ~territory.loose
     links = net.links.copy()
@@ -98,3 +116,23 @@ def flatten_soles(net: Net, skeleton: Skeleton, weights: Floats, shod: Floats) -
             given = weights[:, shin] * below * shod
             weights[:, foot] += given
             weights[:, shin] -= given
+
+
+def thin_crowds(skeleton: Skeleton, weights: Floats) -> None:
+    """Where more than four bones vie, as between a pair of short legs, the lower bones of a leg hand
+    their weight to the thigh. Picking four of six equals would pick differently at each vertex."""
+    nodes = np.flatnonzero((weights > CROWDED / 4).sum(1) > 4)
+    if len(nodes) == 0:
+        return
+    fifth = np.partition(weights[nodes], -5, axis=1)[:, -5]
+    crowding = smoothstep((fifth / CROWDED - 0.25) / 0.75)[:, None]
+    for thigh, *lower in map(skeleton.chain, skeleton.legs):
+        given = weights[np.ix_(nodes, lower)] * crowding
+        weights[np.ix_(nodes, lower)] -= given
+        weights[nodes, thigh] += given.sum(1)
+
+
+def _from_spine(skeleton: Skeleton, territory: Territory) -> Floats:
+    """[N] in the radii of its bones."""
+    spine = skeleton.chain("Spine")
+    return (territory.distances[:, spine] / territory.radii[spine]).min(1, initial=np.inf)

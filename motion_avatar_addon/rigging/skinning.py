@@ -12,7 +12,7 @@ from ..runtime.progress import SILENT, Progress
 from .fabric import Net, coarsen, conduct, refine, weave
 from .head import claim_skull
 from .jaw import part_jaw
-from .limbs import claim_wings, flatten_soles, part_limbs, release_garments, spare_trunk
+from .limbs import claim_wings, flatten_soles, part_limbs, release_garments, spare_trunk, thin_crowds
 from .pieces import sort_pieces, stiffen, tie_pieces
 from .skirts import drape, find_skirt
 from .territory import FAINT, divide
@@ -91,6 +91,7 @@ def _weigh(net: Net, skeleton: Skeleton, progress: Progress) -> Floats:
     weights = conduct(links, net.areas * hold, sources)
     progress(0.9, LABEL)
     flatten_soles(net, skeleton, weights, 1 - woven)
+    thin_crowds(skeleton, weights)
     stiffen(net, skeleton, territory, pieces, weights)
     if standard and "Jaw" in skeleton.names:
         part_jaw(net, territory.normals, pieces.bearer, skeleton, weights)
