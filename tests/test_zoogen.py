@@ -72,7 +72,7 @@ def test_broken_unmappable_and_unlabelled_files_are_reported_and_skipped(made):
         ("tyrannosaurus", "attack"),
     }
     assert len(zoo.clips) > 50
-    assert all(clip.artist for clip in zoo.clips)
+    assert all(clip.artist and clip.split == "train" for clip in zoo.clips)
 
 
 def test_captions_and_labels_say_which_way_a_clip_really_turns(made):
@@ -172,7 +172,8 @@ def test_the_synthesiser_alone_covers_every_species(tmp_path, monkeypatch):
     assert {clip.species for clip in zoo.clips} == set(ANIMALS)
     assert zoo.features.shape == (sum(clip.frames for clip in zoo.clips), ANIMAL.width)
     assert np.isfinite(zoo.features).all()
-    assert all(40 <= clip.frames <= 160 and len(clip.captions) > 8 for clip in zoo.clips)
+    assert all(40 <= clip.frames <= 160 for clip in zoo.clips)
+    assert len(list(zoo.pairs())) > 11.5 * len(zoo.clips)
     assert len({(clip.group, clip.split) for clip in zoo.clips}) == len({clip.group for clip in zoo.clips})
     assert next(zoo.pairs())[0].startswith("a bear ")
 
@@ -181,6 +182,8 @@ def test_only_a_description_that_agrees_becomes_a_caption(folder, tmp_path, monk
     generate_zoo(folder, tmp_path, OWN, workers=1)
     monkeypatch.setattr(describer, "_speaker", lambda name, sees: lambda chat: "A wolf is walking home.")
     describer.describe_zoo(tmp_path, 100)
+    monkeypatch.setattr(pipeline, "_make", None)  # a finished data set is not made again
+    generate_zoo(folder, tmp_path, OWN, workers=1)
     described = {clip.actions for clip in load_zoo(tmp_path).clips if "is walking home" in clip.captions}
     assert described == {("walk",)}
 

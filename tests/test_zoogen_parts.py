@@ -145,7 +145,7 @@ def test_a_split_never_takes_the_last_artists_clip_of_an_action_that_has_rivals(
         for action, count in counts.items()
         for pack in range(count)
     ]
-    splits = split_groups(sources, seed, True)
+    splits = split_groups(sources, seed)
     assert set(splits.values()) == {"train", "val", "test"}
     assert {group.partition("/")[2] for group, split in splits.items() if split == "train"} == set(counts)
     assert splits["0/walk"] == splits["1/walk"] == "train"

@@ -37,23 +37,20 @@ def is_plain(deed: Deed) -> bool:
 
 def actions_in(text: str) -> set[str]:
     """The actions that a caption names. The longest wording counts: "stands up" is not "stands"."""
-    found = set()
-    for wording, action in _wordings():
-        text, hits = re.subn(rf"\b{wording}\b", "_", text)
-        found |= {action} if hits else set()
-    return found
+    meanings = _meanings()
+    wordings = "|".join(sorted(meanings, key=len, reverse=True))
+    return {meanings[wording] for wording in re.findall(rf"\b(?:{wordings})\b", text)}
 
 
 @cache
-def _wordings() -> list[tuple[str, str]]:
-    """Every verb and phrase that means one action above all, longest first."""
-    meanings: dict[str, set[str]] = defaultdict(set)
+def _meanings() -> dict[str, str]:
+    """Every verb and phrase that means one action above all, and that action."""
+    actions: dict[str, set[str]] = defaultdict(set)
     for key, row in (*_TABLE["verbs"].items(), *_TABLE["phrases"].items()):
         for text in row.split("|"):
-            meanings[text].add(key.partition("/")[0])
-    meanings |= {row.partition("|")[0]: {key} for key, row in _TABLE["verbs"].items() if "/" not in key}
-    sure = [(text, actions.pop()) for text, actions in meanings.items() if len(actions) == 1]
-    return sorted(sure, key=lambda entry: -len(entry[0]))
+            actions[text].add(key.partition("/")[0])
+    plainest = {row.partition("|")[0]: key for key, row in _TABLE["verbs"].items() if "/" not in key}
+    return {text: own.pop() for text, own in actions.items() if len(own) == 1} | plainest
 
 
 def _entries(table: str, action: str, tags: Sequence[str]) -> list[str]:

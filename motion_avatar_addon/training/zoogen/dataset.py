@@ -71,10 +71,8 @@ def load_zoo(folder: Path) -> Zoo:
     described = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
     for row in index["clips"]:
         row["captions"] += filter(None, [described.get(row["name"], {}).get("kept")])
-    clips = (
-        ZooClip(**{key: tuple(value) if isinstance(value, list) else value for key, value in row.items()})
-        for row in index["clips"]
-    )
+        row.update({key: tuple(value) for key, value in row.items() if isinstance(value, list)})
+    clips = (ZooClip(**row) for row in index["clips"])
     kept = tuple(clip for clip in clips if rejected.isdisjoint((clip.name, *clip.sources)))
     return Zoo(features, kept, np.array(index["body_vectors"], np.float32), tuple(index["bodies"]))
 

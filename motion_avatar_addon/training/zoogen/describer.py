@@ -25,8 +25,8 @@ QUESTION = (
     "What is the {species} doing? Answer in one short sentence."
 )
 REWRITES = (
-    ("In the frames, the figure of a dog appears to be running across a grid.", "A dog runs."),
-    ("The crow is lowering its head and is slowly eating from the floor.", "A crow eats slowly."),
+    ("This is a dog. In the frames, it appears to be running across a grid.", "A dog runs."),
+    ("This is a crow. Lowering its head and slowly eating from the floor.", "A crow eats slowly."),
 )
 CLAIMS = {  # what a caption may say only if the label does
     "left": "left",
@@ -64,7 +64,7 @@ def describe_zoo(
         frames = sketch(motion, [clip.frames * eighth // 8 for eighth in (0, 2, 3, 5)], PIXELS)
         question = {"type": "text", "text": QUESTION.format(species=clip.species)}
         seen = look([{"role": "user", "content": [{"type": "image", "image": _square(frames)}, question]}])
-        rewritten = write(_rewriting(seen))
+        rewritten = write(_rewriting(seen, clip.species))
         done[clip.name] = {"seen": seen, "rewritten": rewritten, "kept": agreeing(rewritten, clip)}
         with replacing(path) as scratch:
             scratch.write_text(json.dumps(done, indent=1), encoding="utf-8")
@@ -74,7 +74,8 @@ def describe_zoo(
 
 def agreeing(sentence: str, clip: ZooClip) -> str | None:
     """The sentence without its subject, if it names the clip's action and claims nothing untrue of it."""
-    found = re.fullmatch(rf"(?:an?|the) {re.escape(clip.species)} ([a-z, ]+)\.?", sentence.strip().lower())
+    subject = rf"(?:it|(?:an?|the) (?:{re.escape(clip.species)}|animal))"
+    found = re.fullmatch(rf"{subject} ([a-z, ]+)\.?", sentence.strip().lower().replace("it's", "it is"))
     if not found or len(found[1].split()) > MOST_WORDS or re.search(r"\b(not|never|no)\b", found[1]):
         return None
     text, facts = found[1], clip.label.split()
@@ -83,8 +84,10 @@ def agreeing(sentence: str, clip: ZooClip) -> str | None:
     return text if actions_in(text) == set(clip.actions) else None
 
 
-def _rewriting(description: str) -> list[dict[str, Any]]:
-    turns = [text for before, after in REWRITES for text in (before, after)] + [description]
+def _rewriting(description: str, species: str) -> list[dict[str, Any]]:
+    turns = [text for before, after in REWRITES for text in (before, after)] + [
+        f"This is a {species}. {description}"
+    ]
     return [
         {"role": "assistant", "content": text}
         if place % 2

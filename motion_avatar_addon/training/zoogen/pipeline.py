@@ -1,6 +1,5 @@
 """`motion-avatar zoogen`: from a folder of clips to a data set. A killed run resumes with the same result."""
 
-import hashlib
 import json
 import shutil
 from collections import Counter
@@ -20,7 +19,7 @@ from .dataset import DESCRIBED_FILE, FEATURES_FILE, FORMAT, INDEX_FILE, load_zoo
 from .labels import ANIMALS
 from .page import write_page
 from .sheet import data_sheet
-from .sources import Source, chains_of, ingest
+from .sources import Source, chains_of, fingerprint, ingest
 from .splits import split_groups
 from .takes import can_vary
 from .workers import run_locally, run_on_ray
@@ -29,6 +28,7 @@ from .workshop import Batch, Workshop
 CLIPS = 36_000
 CLIPS_PER_SOURCE = 80  # by default, without the synthesiser
 BATCH_DRAWS = 200
+SHEET_FILE = "data-sheet.md"
 SINGLE_CLIP_METHODS = ("patches", "sinmdm")
 
 
@@ -62,33 +62,36 @@ def generate_zoo(
         reasons = "".join(f"\n  {name}: {reason}" for name, reason in skipped.items())
         raise MotionAvatarError(f"{folder} holds no animal clip that can be used.{reasons}")
 
-    species = ANIMALS if settings.synthesiser else sorted({source.species for source in sources})
-    clips = settings.clips or (CLIPS if settings.synthesiser else CLIPS_PER_SOURCE * len(sources))
-    splits = split_groups(sources, settings.seed, settings.synthesiser)
-    workshop = Workshop(
-        settings.seed,
-        (clips + 1) // 2,
-        [
-            (name, body)
-            for name in species
-            for body in bodies_of(name, sources, settings.seed, settings.synthesiser)
-        ],
-        sources,
-        splits,
-        _sinmdm_samples(sources, settings, work / "sinmdm", progress.part(0.2, 0.3)),
-        settings.synthesiser,
-    )
-    parts = work / "parts" / _digest(settings, *sources)
-    paths = _make_parts(workshop, parts, workers, ray_address, progress.part(0.3, 0.9))
-    dropped = _pack(paths, workshop, out)
+    groups = {source.group: "train" for source in sources}  # an artist wants all of their own clips learnt
+    splits = split_groups(sources, settings.seed) if settings.synthesiser else groups
+    name = fingerprint(settings, *(part for source in sources for part in _identity(source)))
+    record = work / f"{name}.json"  # it is there once these inputs have been packed
+    if not (record.exists() and (out / INDEX_FILE).exists() and (out / FEATURES_FILE).exists()):
+        samples = _sinmdm_samples(sources, settings, work / "sinmdm", progress.part(0.2, 0.3))
+        workshop = _workshop(sources, splits, samples, settings)
+        paths = _make_parts(workshop, work / "parts" / name, workers, ray_address, progress.part(0.3, 0.9))
+        for stale in (*work.glob("*.json"), out / INDEX_FILE, out / DESCRIBED_FILE):
+            stale.unlink(missing_ok=True)  # old captions must never meet new features
+        with replacing(record) as scratch:
+            scratch.write_text(json.dumps(_pack(paths, workshop, out)), encoding="utf-8")
+    shutil.rmtree(work / "parts", ignore_errors=True)
 
     zoo = load_zoo(out)
-    sheet = data_sheet(zoo, sources, splits, skipped, dropped)
-    with replacing(out / "README.md") as scratch:
+    sheet = data_sheet(zoo, sources, splits, skipped, Counter(json.loads(record.read_bytes())))
+    with replacing(out / SHEET_FILE) as scratch:
         scratch.write_text(sheet, encoding="utf-8")
     write_page(zoo, sources, skipped, out, progress.part(0.9, 1))
-    shutil.rmtree(parts.parent)
     return sheet
+
+
+def _workshop(
+    sources: list[Source], splits: dict[str, str], samples: dict[str, list[Floats]], settings: Settings
+) -> Workshop:
+    seed, synthesiser = settings.seed, settings.synthesiser
+    species = ANIMALS if synthesiser else sorted({source.species for source in sources})
+    bodies = [(name, body) for name in species for body in bodies_of(name, sources, seed, synthesiser)]
+    clips = settings.clips or (CLIPS if synthesiser else CLIPS_PER_SOURCE * len(sources))
+    return Workshop(seed, (clips + 1) // 2, bodies, sources, splits, samples, synthesiser)
 
 
 def _check(folder: Path | None, settings: Settings, workers: int | None) -> None:
@@ -101,12 +104,8 @@ def _check(folder: Path | None, settings: Settings, workers: int | None) -> None
         raise MotionAvatarError("Without the synthesiser, a folder of clips is needed.")
 
 
-def _digest(settings: object, *sources: Source) -> str:
-    """A name that changes with the inputs, so that the work of another run is never taken up."""
-    digest = hashlib.sha256(repr(settings).encode())
-    for source in sources:
-        digest.update(repr((source.name, source.species, source.group)).encode() + source.features.tobytes())
-    return digest.hexdigest()[:24]
+def _identity(source: Source) -> tuple[object, ...]:
+    return source.name, source.species, source.group, source.features.tobytes()
 
 
 def _sinmdm_samples(
@@ -119,7 +118,7 @@ def _sinmdm_samples(
     chosen, samples = list(filter(can_vary, sources)), {}
     for done, source in enumerate(chosen):
         progress(done / len(chosen), f"Training SinMDM on {source.name}")
-        checkpoint = folder / f"{_digest((settings.seed, settings.sinmdm_steps), source)}.pt"
+        checkpoint = folder / f"{fingerprint(settings.seed, settings.sinmdm_steps, *_identity(source))}.pt"
         samples[source.name] = variations(
             source, checkpoint, Config(steps=settings.sinmdm_steps), settings.seed
         )
@@ -163,8 +162,6 @@ def _pack(paths: Sequence[Path], workshop: Workshop, out: Path) -> Counter[str]:
             frames += row["frames"]
     if not rows:
         raise MotionAvatarError(f"No clip passed the review. {' '.join(dropped)}")
-    for name in (INDEX_FILE, DESCRIBED_FILE):  # old captions must never meet new features
-        (out / name).unlink(missing_ok=True)
     with replacing(out / FEATURES_FILE) as scratch, scratch.open("wb") as file:
         header = {"descr": "<f2", "fortran_order": False, "shape": (frames, ANIMAL.width)}
         np.lib.format.write_array_header_1_0(file, header)

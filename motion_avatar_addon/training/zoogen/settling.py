@@ -50,7 +50,7 @@ def _hinged(clip: Clip) -> Floats:
     carriers = rotations[:, np.array(skeleton.parents)[thighs]]
     swing = between(rotate(carriers, leg), goal) @ carriers
     upper, lower = two_bone_turns(
-        0 * goal, rotate(swing, thigh), rotate(swing, leg), goal, rotate(swing, bend)
+        np.zeros_like(goal), rotate(swing, thigh), rotate(swing, leg), goal, rotate(swing, bend)
     )
     rotations[:, thighs], rotations[:, shins] = upper @ swing, lower @ swing
     return rotations

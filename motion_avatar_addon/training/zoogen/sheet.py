@@ -38,7 +38,7 @@ def data_sheet(
     )
     captions = [text for clip in clips for text in clip.captions]
     hours = sum(clip.frames for clip in clips) / FPS / 3600
-    sections = {
+    sections: dict[str, Sequence[tuple[str, object]]] = {
         "Clips made with each method": Counter(
             method for clip in clips for method in clip.methods
         ).most_common(),

@@ -113,6 +113,15 @@ def sources_of(character: Character, file: File) -> tuple[list[Source], dict[str
     return sources, skipped
 
 
+def fingerprint(*inputs: object) -> str:
+    """A name that changes with the inputs and with ZooGen's tables, so that stale work is never taken up."""
+    tables = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.toml"))]
+    digest = hashlib.sha256()
+    for part in (FORMAT, *tables, *inputs):
+        digest.update(part if isinstance(part, bytes) else repr(part).encode())
+    return digest.hexdigest()[:24]
+
+
 def chains_of(skeleton: Skeleton) -> dict[str, Any]:
     """What `assemble_skeleton` takes, as JSON."""
     return {name: points.tolist() for name, points in skeleton.chain_points().items()}
@@ -134,10 +143,10 @@ def _cached(folders: tuple[Path, Path], file: File) -> tuple[list[Source], dict[
         reason = "Bipeds use the human model." if file.species else "No species is named for it."
         return [], {file.name: reason}
     try:
-        digest = hashlib.sha256(repr((FORMAT, file)).encode() + (folder / file.name).read_bytes()).hexdigest()
+        digest = fingerprint(file, (folder / file.name).read_bytes())
     except OSError as error:
         return [], {file.name: f"It cannot be read: {error.strerror}."}
-    path = cache / f"{digest[:24]}.npz"
+    path = cache / f"{digest}.npz"
     if not path.exists():
         _save(path, *_read(folder, file))
     return _load(path)

@@ -14,7 +14,7 @@ HELD_OUT = {"test": 0.14, "val": 0.06}  # of a body plan's groups
 FEWEST_GROUPS = 5  # a body plan with fewer has none to spare
 
 
-def split_groups(sources: Sequence[Source], seed: int, synthesised: bool) -> dict[str, str]:
+def split_groups(sources: Sequence[Source], seed: int) -> dict[str, str]:
     """Each group's split.
 
     A group is spared if training keeps another of its action for the same kin; of a gait, two, one larger.
@@ -57,7 +57,7 @@ def split_groups(sources: Sequence[Source], seed: int, synthesised: bool) -> dic
                 if wanted and splits[group] == "train" and spare(group):
                     splits[group] = split
                     held.add(action_of[group])
-            if split == "test" and not held and synthesised:
+            if split == "test" and not held:
                 plain = [group for group in groups if all(is_plain(source.deed) for source in members[group])]
                 if able := [
                     group for group in plain if action_of[group] not in TRAVELLING or teachers(group)

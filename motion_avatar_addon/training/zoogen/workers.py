@@ -1,5 +1,6 @@
 """Running jobs on this machine's cores or on a Ray cluster."""
 
+import logging
 import multiprocessing
 import os
 import threading
@@ -10,7 +11,9 @@ from typing import TypeVar
 
 from ...core.errors import MotionAvatarError
 
-Shared, Job, Result = TypeVar("Shared"), TypeVar("Job"), TypeVar("Result")
+Shared = TypeVar("Shared")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
 def run_locally(
@@ -39,7 +42,7 @@ def run_on_ray(
     except ImportError as error:
         raise MotionAvatarError("Ray is not installed: pip install 'motion-avatar[ray]'.") from error
     try:
-        ray.init(address, logging_level="error")
+        ray.init(address, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise MotionAvatarError(f"Cannot join a Ray cluster at {address}: {error}") from error
     try:

@@ -86,15 +86,13 @@ class Workshop:
         for number in numbers:
             random = np.random.default_rng([self.seed, number])
             species, action = self.menu[number]
-            split = _pick(RECIPES["splits"], random)
+            split = _pick(RECIPES["splits"], random) if self.synthesiser else "train"
             held = [
                 source for source in self.suited[species] if self.splits[source.group] == split != "train"
             ]
-            insist = bool(held) and (not self.synthesiser or random.random() < HELD_OUT_ARTISTS)
+            insist = bool(held) and random.random() < HELD_OUT_ARTISTS
             if insist:
                 action = _by_group(held, species, random).deed.action
-            elif not self.synthesiser:
-                split = "train"
             for attempt in range(ATTEMPTS):
                 artists = 1.0 if insist else ARTISTS if attempt < ATTEMPTS - 1 else 0.0
                 try:
@@ -110,9 +108,7 @@ class Workshop:
         return Batch(clips, np.concatenate(features).astype(np.float16), dropped)
 
     def _actions(self, species: str) -> list[str]:
-        shown = {
-            source.deed.action for source in self.suited[species] if self.splits[source.group] == "train"
-        }
+        shown = {source.deed.action for source in self.suited[species]}
         return [action for action in actions_of(species) if self.synthesiser or action in shown]
 
     def _attempt(
@@ -159,7 +155,7 @@ class Workshop:
             actions=tuple(deed.action for deed in deeds),
             label="",
             split=split,
-            artist=len(used) == len(takes),
+            artist=all(take.source != SYNTHESISER for take in takes),
             group=used[0].group if used else f"{SYNTHESISER}/{number}",
             sources=tuple(take.source for take in takes),
             methods=tuple(dict.fromkeys(methods)),
