@@ -62,6 +62,17 @@ def test_a_sloppy_walk_is_planted_on_any_number_of_legs(body_plan):
     assert_allclose(clip.path("Root")[:, 2], 0, atol=1e-9)
 
 
+def test_a_walk_whose_contacts_have_holes_still_stands_on_half_its_feet():
+    def holed(clip):
+        kept = (
+            gaussian_filter1d(np.random.default_rng(0).normal(size=clip.contacts.shape[:2]), 2, axis=0) > -0.1
+        )
+        return replace(sloppy(clip), contacts=clip.contacts * kept[..., None])
+
+    character = tubes(standard_skeleton("quadruped"))
+    assert skate(*perform(character, "walk", holed), size_of(character)) < 2
+
+
 @pytest.mark.parametrize("legs", [[0, 2, 4], [0, 1, 3, 4], [0, 1, 2, 2.7, 3, 4]])
 def test_legs_of_two_to_five_bones_are_planted_and_do_not_flip(legs):
     character = renamed(tubes(with_chains("quadruped", Leg=legs, FrontLeg=legs, Spine=2), 0.02))

@@ -22,23 +22,53 @@ def planted(contacts: Floats, balls: Floats, clearances: Floats, speed: Floats, 
     # The feet of a long body are far apart, so an error in its pitch leaves some well over the others.
     level = above_lowest < (2.5 if half == 1 else 6) * FLIGHT_HEIGHT
     down = ((contacts.max(-1) > 0.5) | (slow & (clearances < 2 * FLIGHT_HEIGHT))) & level
-    ranks = (slips + 20 * clearances - 1e3 * down).argsort(1).argsort(1)
-    for gap in spans(down.sum(1) < half):
-        bearing = ranks[gap] < half
-        stepping = half == 1 or (slips[gap] < speed[gap, None] + RESTING)[bearing].all()
-        if speed[gap].max() < RUNNING and stepping and clearances[gap][bearing].max() < 2 * FLIGHT_HEIGHT:
-            down[gap] |= bearing
+    down = _borne(down, np.zeros_like(down), balls, clearances, speed, fps)
     for foot, path in zip(down.T, balls.swapaxes(0, 1), strict=True):
         for lift in spans(~foot):
             inside = lift.start > 0 and lift.stop < len(foot)
             if inside and lift.stop - lift.start < SHORTEST_LIFT * fps:
                 foot[lift] = np.linalg.norm(path[lift.stop] - path[lift.start - 1]) < 0.1
-    swapping = (down[1:].sum(1) >= half) & ((down[1:] & down[:-1]).sum(1) < half)
-    down[1:] |= down[:-1] & swapping[:, None]
+    return _overlapped(down)
+
+
+def stepped(down: Bools, balls: Floats, clearances: Floats, speed: Floats, fps: float) -> Bools:
+    """With a step for each foot that cannot be held. An animal stands on other feet meanwhile."""
+    broken = _break_slides(down, balls, fps)
+    if down.shape[1] == 2:
+        return broken
+    return _overlapped(_borne(broken, down & ~broken, balls, clearances, speed, fps))
+
+
+def _borne(down: Bools, barred: Bools, balls: Floats, clearances: Floats, speed: Floats, fps: float) -> Bools:
+    """Where a walking body has too few feet down, the slowest and lowest join them, and tend to stay."""
+    down, half = down.copy(), down.shape[1] // 2
+    costs = _slips(balls, fps) + 20 * clearances + 100 * barred
+    pace = (
+        speed if half == 1 else np.full_like(speed, np.percentile(speed, 75)).clip(speed / 1.5, speed * 1.5)
+    )
+    for gap in spans(down.sum(1) < half):
+        walking = pace[gap].max() < RUNNING and (half == 1 or speed[gap].min() > RESTING)
+        if walking and np.sort(clearances[gap], 1)[:, half - 1].max() < 2 * FLIGHT_HEIGHT:
+            for frame in range(gap.start, gap.stop):
+                staying = down[max(frame - 1, 0)] * speed[frame] * (half > 1)
+                down[frame, (costs[frame] - staying - 1e3 * down[frame]).argsort()[:half]] = True
     return down
 
 
-def break_slides(down: Bools, balls: Floats, fps: float) -> Bools:
+def _overlapped(down: Bools) -> Bools:
+    """Feet that take over land a frame before the others leave."""
+    half = down.shape[1] // 2
+    down = down.copy()
+    for frame in range(1, len(down)):
+        if (
+            down[frame].sum() >= half > (down[frame] & down[frame - 1]).sum()
+            and down[frame - 1].sum() >= half
+        ):
+            down[frame] |= down[frame - 1]
+    return down
+
+
+def _break_slides(down: Bools, balls: Floats, fps: float) -> Bools:
     """A planted foot that travels too far to be held takes a step where it moves fastest."""
     down, slips = down.copy(), _slips(balls, fps)
     half_step = max(round(0.15 * fps), 1)

@@ -17,7 +17,7 @@ from .legs import Leg, reach
 from .puppet import HIPS, Puppet, reposed
 
 TOLERANCE = 0.002  # of the body's size, the depth to which skin may sink
-WIDEST = np.radians(80)  # that a part is turned out of the ground
+WIDEST, NOD = np.radians(80), np.radians(45)  # that a part, and a neck or a head, is turned out of the ground
 LYING, STANDING = 0.47, 0.6  # of its height on its feet, the trunk of a body that is surely lying or not
 SLITHER = 0.015  # of its length: the parts of a snake that are no higher than this are on the ground
 
@@ -41,9 +41,8 @@ def trunk_lift(clip: Clip, puppet: Puppet, flesh: Flesh, down: Bools) -> Floats:
     gap = (flesh.of(trunk) if np.isin(flesh.owners, trunk).any() else flesh).lowest(clip)
     standing = max(puppet.skeleton.heads[spine, 2].mean(), 1e-3 * puppet.size)
     height = clip.positions[:, spine, 2].mean(1) / standing
-    toppled = ramp(clip.rotations[:, spine, 2, 2].mean(1), 0.5, 0.25) * ramp(
-        gap / puppet.leg_length, 0.7, 0.5
-    )
+    rolled = ramp(clip.rotations[:, spine, 2, 2].mean(1), 0.5, 0.25)
+    toppled = rolled * ramp(gap / puppet.leg_length, 0.7, 0.5)
     unborne = ~down.any(1) * np.maximum(toppled, ramp(height, 0.9, 0.75))
     still = ramp(np.abs(np.gradient(height)) * clip.fps, 1.5, 0.5)
     lying = gaussian_filter1d(np.maximum(unborne * still, ramp(height, STANDING, LYING)), 0.1 * clip.fps)
@@ -83,38 +82,24 @@ def lay_serpent(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
 
 def clear_parts(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
     """A tail comes to lie along the ground, and a neck, a wing or an animal's arm swings up out of it."""
-    skeleton, chains = puppet.skeleton, puppet.chains
-    trailing = ["Tail"] + ["Spine", "Neck"] * (puppet.body_plan == "serpent")
-    for bone in (bone for name in trailing if name in chains for bone in chains[name].bones):
-        onward = [
-            child
-            for child, parent in enumerate(skeleton.parents)
-            if parent == bone and skeleton.names[child] != "Tail1"
-        ]
-        next_flesh = flesh.of(onward)
-        near = np.linalg.norm(next_flesh.points - skeleton.tails[bone], axis=1) < np.linalg.norm(
-            next_flesh.points - skeleton.tails[onward].sum(0), axis=1
-        )
-        own = np.isin(flesh.owners, [bone])
-        own[np.flatnonzero(np.isin(flesh.owners, onward))[near]] = True
-        clip = swing_up(clip, puppet, flesh.where(own), bone, [bone])
-    parts = ["Neck", "Head", "Tail", "LeftWing", "RightWing"] + ["LeftArm", "RightArm"] * (
-        puppet.body_plan != "biped"
-    )
-    for name in parts:
-        if name in chains:
+    chains = puppet.chains
+    for names in [("Tail",)] + [("Spine", "Neck", "Head")] * (puppet.body_plan == "serpent"):
+        bones = [bone for name in names if name in chains for bone in chains[name].bones]
+        for bone, after in zip(bones, [*bones[1:], -1], strict=False):
+            # It also lifts the near half of the next bone, which no turn of that one can.
+            ends = puppet.skeleton.heads[after], puppet.skeleton.tails[after]
+            near = (flesh.points - np.mean(ends, 0)) @ (ends[1] - ends[0]) < 0
+            own = flesh.where((flesh.owners == bone) | ((flesh.owners == after) & near))
+            clip = swing_up(clip, puppet, own, bone, [bone])
+    for name in ("Neck", "Head", "Tail", "LeftWing", "RightWing", "LeftArm", "RightArm"):
+        if name not in chains:
+            continue
+        if name.endswith("Arm") and puppet.body_plan == "biped":
+            clip = _prop_hand(clip, puppet, flesh, chains[name])
+        else:
             bone = chains[name].bones[int(name.endswith("Arm") and chains[name].stations[1] == 1)]
-            moved = puppet.family(bone)
-            clip = swing_up(
-                clip,
-                puppet,
-                flesh.of(moved),
-                bone,
-                moved,
-                np.radians(45) if name in ("Neck", "Head") else WIDEST,
-            )
-    for name in ("LeftArm", "RightArm") if puppet.body_plan == "biped" else ():
-        clip = _prop_hand(clip, puppet, flesh, chains[name]) if name in chains else clip
+            moved, widest = puppet.family(bone), NOD if name in ("Neck", "Head") else WIDEST
+            clip = swing_up(clip, puppet, flesh.of(moved), bone, moved, widest)
     return clip
 
 

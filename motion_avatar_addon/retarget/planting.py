@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from ..core.arrays import UP, Bools, Floats, spans, unit
 from ..core.clip import Clip
 from ..core.rotations import between, from_rotvec, rotate, slerp
-from .contacts import break_slides, planted
+from .contacts import planted, stepped
 from .curves import between_keys, envelope, ramp
 from .flesh import Flesh, measure_flesh
 from .ground import TOLERANCE, clear_parts, lay_serpent, lifting_turns, swing_up, trunk_lift
@@ -52,7 +52,7 @@ def _plant_legs(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
     clip = replace(clip, positions=clip.positions + _body_shift(balls, clearances, down, fps)[:, None])
     clip = _raised(clip, trunk_lift(clip, puppet, flesh, down))
     goals, clearances = _feet(clip, legs, soles)
-    down, dips = break_slides(down, goals / stride, fps), np.zeros(len(clip))
+    down, dips = stepped(down, goals / stride, clearances / stride, speed / size, fps), np.zeros(len(clip))
     for foot, leg in enumerate(legs):
         goal, held = goals[:, foot], down[:, foot]
         goal += _foot_shift(goal, clearances[:, foot], held, size)

@@ -39,9 +39,7 @@ def refit(clip: Clip, skeleton: Skeleton, vertices: Floats) -> Clip:
             rotations[:, bone] = rotations[:, parent] if parent >= 0 else np.eye(3)
             continue
         rotations[:, bone] = clip.rotations[:, old[bone]]
-        point = (skeleton if bone == hips or parent < 0 else clip.skeleton).heads[
-            bone if bone == hips or parent < 0 else old[bone]
-        ]
+        point = skeleton.heads[bone] if bone == hips or parent < 0 else clip.skeleton.heads[old[bone]]
         held = point if parent < 0 or old[parent] < 0 else carried(clip, old[parent], point)
         slides[:, bone] = carried(clip, old[bone], point) - held
 
