@@ -1,37 +1,93 @@
 """Find a character's body plan, facing and joints from its geometry alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import MotionAvatarError
 from ..core.mesh import Mesh
-from ..core.skeleton import Skeleton
+from ..core.skeleton import BODY_PLANS, Skeleton, assemble_skeleton
 from ..core.stance import Stance
 from ..runtime.progress import SILENT, Progress
-from .facing import find_frame
-from .humanoid import fit_humanoid
+from .joints import place_joints
+from .mirror import Surface
 from .surface import sample_surface
-from .volume import voxelise
+
+if TYPE_CHECKING:
+    from .network import Rigger
+
+SQUARE = np.radians(0.5)  # a heading this near to an axis was meant to lie along it
 
 
 @dataclass(frozen=True)
 class Fit:
     body_plan: str
-    stance: Stance  # on the ground, in the mirror plane if there is one; its scale is the body's height
+    stance: Stance  # on the ground under the hips; its scale is the body's height
     skeleton: Skeleton  # in the mesh's coordinates
 
 
 def fit_skeleton(
-    mesh: Mesh, body_plan: str | None = None, heading: float | None = None, progress: Progress = SILENT
+    mesh: Mesh,
+    body_plan: str | None = None,
+    heading: float | None = None,
+    progress: Progress = SILENT,
+    network: "Rigger | None" = None,
 ) -> Fit:
     """The standard bones of a character that is upright along Z, at any place and scale.
 
-    `heading` is in radians to the left of -Y. It and `body_plan` are found unless they are given.
+    `body_plan` and `heading`, in radians to the left of -Y, are found unless they are given. A given
+    heading still yields to a mirror plane that runs close to it. `network` replaces the shipped one.
     """
+    if body_plan not in (None, *BODY_PLANS):
+        raise MotionAvatarError(f"There is no body plan {body_plan}: choose from {', '.join(BODY_PLANS)}.")
+    if heading is not None and not np.isfinite(heading):
+        raise MotionAvatarError("The facing must be a finite angle.")
     progress(0, "Finding the facing")
     points = sample_surface(mesh)
-    stance = find_frame(points, mesh.vertices)
+    frame = _own_frame(points, mesh.vertices)
+    points = frame.to_local(points)
+
+    from .opinion import ask, guess_heading, shipped_network  # torch is slow to import
+
+    network = network or shipped_network()
+    progress(0.2, "Finding the facing")
+    surface = Surface(points[::5])
+    guess = guess_heading(network, points, 8) if heading is None else heading - frame.heading
+    stance, symmetric = surface.mirror_near(guess)
+    if heading is None:  # seen squarely, the body is easier to read
+        correction = guess_heading(network, stance.to_local(points), 4)
+        if abs(correction) > np.pi / 4 or not symmetric:
+            stance, symmetric = surface.mirror_near(stance.heading + correction)
+
     progress(0.5, "Placing the joints")
-    points, vertices = stance.to_local(points), stance.to_local(mesh.vertices)
-    on_left = (vertices[:, 0] > 0)[mesh.faces]
-    crossing = mesh.faces[on_left.any(1) & ~on_left.all(1)]
-    skeleton = fit_humanoid(voxelise(points), points, vertices[crossing])
-    return Fit("biped", stance, stance.skeleton_to_world(skeleton))
+    points = stance.to_local(points)
+    opinion = ask(network, points, body_plan)
+    progress(0.8, "Placing the joints")
+    skeleton = assemble_skeleton(
+        place_joints(opinion, points, surface.twinned(stance) if symmetric else None)
+    )
+
+    world = Stance(frame.to_world(stance.position), frame.heading + stance.heading, frame.scale)
+    hips = skeleton.head("Root")
+    world = Stance(world.to_world(hips), _squared(world.heading), frame.scale)
+    skeleton = world.skeleton_to_world(Stance(hips, 0.0).skeleton_to_local(skeleton))
+    return Fit(opinion.body_plan, replace(world, scale=frame.scale * float(points[:, 2].max())), skeleton)
+
+
+def _own_frame(points: Floats, vertices: Floats) -> Stance:
+    """Axes that move with the body, in which it stands on z = 0 and its longest side is 1."""
+    few, lowest = points[::9], points[:, 2].min()
+    x, y = np.linalg.eigh(np.cov(few[:, :2].T))[1][:, 1]
+    turned = Stance(np.zeros(3), float(np.arctan2(y, x)))
+    longest = float(np.ptp(turned.to_local(few), axis=0).max())
+    heights = vertices[:, 2]
+    ground = heights[heights > lowest - 0.01 * longest].min(initial=lowest)  # samples miss the lowest vertex
+    return Stance(np.append(few[:, :2].mean(0), ground), turned.heading, longest)
+
+
+def _squared(heading: float) -> float:
+    axis = np.round(heading / (np.pi / 2)) * np.pi / 2
+    heading = axis if abs(heading - axis) < SQUARE else heading
+    return float(np.pi - (np.pi - heading) % (2 * np.pi))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import ConvexHull
 
 from ..core.arrays import Bools, Floats
 from ..core.errors import MotionAvatarError
@@ -9,6 +10,9 @@ from ..core.mesh import Mesh
 
 SAMPLE_COUNT = 180_000
 SPECK_SHARE = 0.004  # of the area: anything smaller that floats apart is not part of the body
+FLAT = 0.003  # thickness over width
+SMOOTH = 0.03  # the deepest dent in a convex solid, over the spread of its thinnest side
+SNAKELIKE = 6  # length over width, from which a body needs no dents
 PLASTIC_STEPS = np.array([0.7548776662466927, 0.5698402909980532])  # a sequence that fills a square evenly
 
 
@@ -32,10 +36,20 @@ def sample_surface(mesh: Mesh) -> Floats:
     along = np.where(along[:, :1] + along[:, 1:] > 1, 1 - along, along)
     points = corner[face] + along[:, :1] * first[face] + along[:, 1:] * second[face]
 
-    thinnest, _, widest = np.linalg.eigvalsh(np.cov(points[::20].T))
-    if thinnest < 1e-5 * widest:
+    points = points[_in_body(points)]
+    _refuse_shapeless(points[::150])
+    return points
+
+
+def _refuse_shapeless(points: Floats) -> None:
+    points = points - points.mean(0)
+    widest, middle, thinnest = np.linalg.svd(points, compute_uv=False) / np.sqrt(len(points))
+    if thinnest < FLAT * widest:
         raise MotionAvatarError("The mesh is flat, so it has no body to put a skeleton in.")
-    return points[_in_body(points)]
+    planes = ConvexHull(points / thinnest).equations
+    dents = -(points / thinnest @ planes[:, :3].T + planes[:, 3]).max(1)
+    if np.quantile(dents, 0.99) < SMOOTH and widest < SNAKELIKE * middle:
+        raise MotionAvatarError("The mesh is a plain solid with no head, limbs or tail to put a skeleton in.")
 
 
 def _in_body(points: Floats) -> Bools:
@@ -45,4 +59,5 @@ def _in_body(points: Floats) -> Bools:
     occupied = np.zeros((50, 50, 50), bool)
     occupied[tuple(cells.T)] = True
     island = ndimage.label(occupied, np.ones((3, 3, 3)))[0][tuple(cells.T)]
-    return (np.bincount(island) >= SPECK_SHARE * len(points))[island]
+    large = (np.bincount(island) >= SPECK_SHARE * len(points))[island]
+    return large | (large.mean() < 0.5)  # a swarm has nothing but specks
