@@ -10,11 +10,14 @@ from torch import nn
 
 from benchmarks.triplanes import CONTRACTS, seeded, seeded_weights
 from motion_avatar_addon.avatar.finishing import extract_surface
+from motion_avatar_addon.avatar.picture import checks, generator
 from motion_avatar_addon.avatar.picture.checkpoint import load_triposr
 from motion_avatar_addon.avatar.picture.network import resized
 from motion_avatar_addon.avatar.picture.pictures import framed
 from motion_avatar_addon.avatar.picture.triplane import RADIUS, SURFACE, Grid, Triplane
-from motion_avatar_addon.core.errors import ModelMissingError
+from motion_avatar_addon.core.errors import ModelMissingError, MotionAvatarError
+from motion_avatar_addon.runtime.memory import free_models
+from motion_avatar_addon.runtime.progress import SILENT
 
 GOLDEN = np.load(CONTRACTS / "triposr.golden.npz")
 CPU = torch.device("cpu")
@@ -79,6 +82,20 @@ def test_bfloat16_stays_close(checkpoint):
     shallow = load_triposr(checkpoint, CPU, torch.bfloat16)
     shallow.encoder.layers, shallow.blocks = shallow.encoder.layers[:2], shallow.blocks[:1]
     assert_golden("shallow_scene_code", shallow(GOLDEN["prepared_rgb"])[:, :, ::3, ::3], 0.02)
+
+
+def test_a_model_that_makes_no_shape_fails_the_doctors_check(checkpoint, monkeypatch):
+    def hollow():
+        model = generator._load_triposr(on_cpu=False)
+        model.encoder.layers, model.blocks = model.encoder.layers[:1], model.blocks[:0]
+        model.decoder[-1].bias = nn.Parameter(model.decoder[-1].bias - 1000)
+        return model
+
+    monkeypatch.setattr(generator, "hub_model", lambda name: checkpoint.parent)
+    monkeypatch.setattr(generator, "_TRIPOSR", [hollow])
+    with pytest.raises(MotionAvatarError, match="did not give a round red solid"):
+        checks.check_triposr(SILENT)
+    free_models()
 
 
 def test_the_grid_matches(model):

@@ -61,7 +61,7 @@ class Generating:
                 "The built-in generator cannot use a picture: leave out one or the other."
             )
         self.request = request
-        self.image = request.image and Path(bpy.path.abspath(str(request.image))).expanduser().absolute()
+        self.image = Path(bpy.path.abspath(str(request.image))).expanduser() if request.image else None
 
     def avatar(self, plan: Plan, progress: Progress) -> Avatar:
         if self.image or self.request.generator == "picture":

@@ -164,7 +164,7 @@ def _collapse(
     new = target[old]
     dying = (left == new) | (right == new)
 
-    spoilt = _spoilt(*(points.take(which, 0) for which in (old, new, left, right)), strictness)
+    spoilt = _spoilt(points.take([old, new, left, right], 0), strictness)
     spoilt |= on_mirror[new] & on_mirror[left] & on_mirror[right]
     accepted = target >= 0
     accepted[old[spoilt & ~dying]] = False
@@ -210,8 +210,9 @@ def _occurrences(ordered: Ints, keys: Ints) -> Ints:
     return np.searchsorted(ordered, keys, "right") - np.searchsorted(ordered, keys)
 
 
-def _spoilt(old: Floats, new: Floats, left: Floats, right: Floats, strictness: float) -> Bools:
+def _spoilt(corners: Floats, strictness: float) -> Bools:
     """Whether moving a corner from `old` to `new` folds its triangle or makes a sliver of it."""
+    old, new, left, right = corners
     base = right - left
 
     def shape(apex: Floats) -> tuple[Floats, Floats]:

@@ -78,7 +78,7 @@ def rasterise(texels: Floats, size: int) -> tuple[Ints, Ints]:
     (x0, x1, x2), (y0, y1, y2) = np.take_along_axis(texels, order[..., None], axis=1).T - 0.5
     top = np.ceil(y0).astype(int)
     face, row = runs(np.ceil(y2).astype(int) - top)
-    row += top[face]
+    row = row + top[face]
 
     def crossing(xa: Floats, ya: Floats, xb: Floats, yb: Floats) -> Floats:
         return xa[face] + (row - ya[face]) * ((xb - xa) / np.maximum(yb - ya, 1e-12))[face]

@@ -55,7 +55,7 @@ def draw(prompt: str, size: list[int], seed: int, progress: Progress) -> Pixels:
 def _load(by_layer: bool) -> Any:
     dtype = fast_dtype() if device().type == "cpu" else torch.float16
     with loading("sdxl") as base:
-        half = {"variant": "fp16", "dtype": dtype}
+        half: dict[str, Any] = {"variant": "fp16", "dtype": dtype}
         parts = {
             "text_encoder": CLIPTextModel.from_pretrained(base / "text_encoder", **half),
             "text_encoder_2": CLIPTextModelWithProjection.from_pretrained(base / "text_encoder_2", **half),
@@ -72,7 +72,7 @@ def _load(by_layer: bool) -> Any:
         unet.load_state_dict({name: tensors.pop(name).to(dtype) for name in list(tensors)}, assign=True)
     with loading("sdxl-vae") as folder:
         vae = AutoencoderKL.from_pretrained(folder, torch_dtype=dtype, use_safetensors=True)
-    pipeline = StableDiffusionXLPipeline(**parts, unet=unet.eval(), vae=vae, add_watermarker=False)
+    pipeline: Any = StableDiffusionXLPipeline(**parts, unet=unet.eval(), vae=vae, add_watermarker=False)
     pipeline.set_progress_bar_config(disable=True)
     if by_layer:
         vae.enable_tiling()

@@ -104,7 +104,7 @@ def reconstruct(rgba: Pixels, progress: Progress = SILENT) -> tuple["Triplane", 
         from .triplane import Triplane
 
         steps = [
-            *model.encoder.layers[::3],
+            *list(model.encoder.layers)[::3],
             *(part for block in model.blocks for part in (block, block.norm2, block.norm3)),
         ]
         with reporting(steps, progress.part(0.1, 0.8), "Shaping"):

@@ -50,8 +50,8 @@ def subject_alpha(rgb: Pixels, progress: Progress) -> Pixels:
     by_box, by_point = outline(input_boxes=boxes), outline(input_points=_points(novelty)[:, None])
     logits = _best(np.concatenate([by_box, by_point]), novelty)
     logits = _best(np.concatenate([logits, outline(input_boxes=_box(logits[0] > 0)[None])]), novelty)
-    logits = interpolate(torch.from_numpy(logits)[None], rgb.shape[:2], mode="bicubic")[0, 0]
-    return (255 * (0.5 + logits / 2).clamp(0, 1)).round().byte().numpy()
+    whole = interpolate(torch.from_numpy(logits)[None], rgb.shape[:2], mode="bicubic")[0, 0]
+    return (255 * (0.5 + whole / 2).clamp(0, 1)).round().byte().numpy()
 
 
 @cache
