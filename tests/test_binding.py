@@ -10,6 +10,7 @@ from mathutils import Matrix
 from scenes import joint, posed, snapshot
 
 import motion_avatar_addon
+from motion_avatar_addon import api
 from motion_avatar_addon.core.errors import MotionAvatarError
 from motion_avatar_addon.core.mesh import Mesh
 from motion_avatar_addon.core.skeleton import standard_skeleton
@@ -22,7 +23,7 @@ from motion_avatar_addon.scene.binding import read_weights
 from motion_avatar_addon.scene.meshes import read_object, write_mesh
 from motion_avatar_addon.scene.objects import select_only
 from motion_avatar_addon.scene.rebinding import rebind as begin_rebind
-from motion_avatar_addon.scene.rigging import rig_and_animate, write_rig_for
+from motion_avatar_addon.scene.rigging import write_rig_for
 from motion_avatar_addon.scene.versions import curves_of
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -34,8 +35,8 @@ def add(mesh=BODY, name="Doll"):
     return write_mesh(mesh, name, np.zeros(3))
 
 
-def rig(*objects, **overrides):
-    return rig_and_animate(objects, None, **overrides)(SILENT)().target
+def rig(*objects):
+    return api.rig(objects)
 
 
 def rebind(*objects):
