@@ -70,7 +70,7 @@ def _fits_mirrored(vertices: Floats, joints: Floats) -> bool:
         KDTree(vertices[((vertices - centre * side) ** 2).sum(1) < 4 * size**2]).query(joints * side)[0]
         for side in (1, MIRROR)
     ]
-    return bool(np.allclose(*depths, atol=0.05 * size))
+    return bool(np.allclose(depths[0], depths[1], atol=0.05 * size))
 
 
 def _trace_hand(mesh: Mesh, axis: Floats) -> dict[str, Floats]:

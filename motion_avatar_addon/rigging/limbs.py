@@ -127,8 +127,8 @@ def thin_crowds(skeleton: Skeleton, weights: Floats) -> None:
     fifth = np.partition(weights[nodes], -5, axis=1)[:, -5]
     crowding = smoothstep((fifth / CROWDED - 0.25) / 0.75)[:, None]
     for thigh, *lower in map(skeleton.chain, skeleton.legs):
-        given = weights[np.ix_(nodes, lower)] * crowding
-        weights[np.ix_(nodes, lower)] -= given
+        given = weights[nodes[:, None], lower] * crowding
+        weights[nodes[:, None], lower] -= given
         weights[nodes, thigh] += given.sum(1)
 
 
