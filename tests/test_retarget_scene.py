@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import bpy
 import numpy as np
 import pytest
@@ -10,7 +13,6 @@ from motion_avatar_addon.retarget.legs import carried
 from motion_avatar_addon.retarget.neutral import neutral_skeleton
 from motion_avatar_addon.retarget.puppet import make_puppet
 from motion_avatar_addon.retarget.retargeter import play
-from motion_avatar_addon.scene import shutdown
 from motion_avatar_addon.scene.actions import write_action
 from motion_avatar_addon.scene.files import import_character
 from motion_avatar_addon.scene.targets import read_target
@@ -18,7 +20,16 @@ from motion_avatar_addon.scene.versions import curves_of
 from motion_avatar_addon.training.zoogen.synth.synthesiser import synthesise
 
 pytestmark = pytest.mark.usefixtures("scene")
-shutdown.HOLDERS += ("rigify",)  # or the process hangs as it exits
+# In a process of its own, since one that has run Rigify hangs as it exits.
+GENERATE = """
+import os, sys, bpy
+bpy.ops.wm.read_factory_settings(use_empty=True)
+bpy.ops.preferences.addon_enable(module="rigify")
+getattr(bpy.ops.object, f"armature_{sys.argv[1]}_metarig_add")()
+bpy.ops.pose.rigify_generate()
+bpy.ops.wm.save_as_mainfile(filepath=sys.argv[2])
+os._exit(0)
+"""
 
 
 def build(skeleton, seed=0, scale=1.0, connect=False):
@@ -119,14 +130,13 @@ def test_a_root_that_the_hips_are_connected_to_travels_with_them():
 
 
 @pytest.mark.parametrize(("metarig", "body_plan"), [("basic_human", "biped"), ("horse", "quadruped")])
-def test_rigify_is_keyed_on_its_controls_and_looks_the_same_in_ik_and_fk(wander, metarig, body_plan):
-    bpy.ops.preferences.addon_enable(module="rigify")
-    try:
-        getattr(bpy.ops.object, f"armature_{metarig}_metarig_add")()
-        bpy.ops.pose.rigify_generate()
-    finally:
-        bpy.ops.preferences.addon_disable(module="rigify")
-    armature, before = bpy.context.object, data_blocks()
+def test_rigify_is_keyed_on_its_controls_and_looks_the_same_in_ik_and_fk(
+    tmp_path, wander, metarig, body_plan
+):
+    path = str(tmp_path / "rig.blend")
+    subprocess.run([sys.executable, "-c", GENERATE, metarig, path], check=True, capture_output=True)
+    bpy.ops.wm.open_mainfile(filepath=path)
+    armature, before = bpy.context.view_layer.objects.active, data_blocks()
     bpy.ops.object.mode_set(mode="POSE")
     assert api.body_plan(armature) == body_plan
     error, clip = animate(armature, wander(1, size=0.15) if body_plan == "biped" else None)
