@@ -2,16 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from rigs import deformed, tubes
 from numpy.testing import assert_allclose
+from rigs import deformed, tubes
 
 from motion_avatar_addon.core.arrays import unit
 from motion_avatar_addon.core.clip import Clip, forward_kinematics
 from motion_avatar_addon.core.rotations import about_z, from_rotvec, rotate
 from motion_avatar_addon.core.skeleton import SIDES, standard_skeleton
 from motion_avatar_addon.motion.features import FPS, HUMAN
-from motion_avatar_addon.retarget.retargeter import retarget
 from motion_avatar_addon.retarget.carry import transfer
+from motion_avatar_addon.retarget.retargeter import retarget
 
 STANDARD = HUMAN.skeleton
 NO_MESH = np.empty((0, 3))

@@ -197,7 +197,7 @@ def test_real_captures_stand_on_the_floor(shared_data, name):
         heights.append([armature.pose.bones[bone].head.z for bone in ("Head", "LeftToeBase", "RightToeBase")])
     head, *toes = np.transpose(heights)
     assert 1.4 < np.median(head) < 1.7
-    assert -0.005 < np.min(toes) and np.median(np.min(toes, 0)) < 0.06
+    assert np.min(toes) > -0.005 and np.median(np.min(toes, 0)) < 0.06
 
 
 @pytest.mark.parametrize(("file", "clip"), [("q_farm_cow.fbx", "Walk"), ("q_deer.glb", "Gallop")])

@@ -76,7 +76,7 @@ def _sideways(chain: Chain) -> float:
 def _usual(body_plan: str, name: str, chain: Chain) -> Floats:
     """The standard chain's spans between this chain's stations."""
     line = template(body_plan, name)
-    return np.diff(points_at(chain.stations, np.arange(len(line)), line), axis=0)
+    return np.diff(points_at(chain.stations, np.arange(len(line), dtype=float), line), axis=0)
 
 
 def _aimed(chain: Chain, directions: Floats, first: Floats | None = None) -> Floats:

@@ -159,7 +159,8 @@ def _tree(rig: Skeleton, mapped: RigMap, stance: Stance) -> tuple[Skeleton, dict
     lines["Root"] = np.array([0 * FORWARD, -reach * FORWARD])
     chains = {"Root": Chain((ROOT,), lines["Root"], np.arange(2.0))}
     standard = {bone: name for name, bone in mapped.bones.items()}
-    names, parents, plays = ["Root"], [-1], {}
+    names, parents = ["Root"], [-1]
+    plays: dict[int, int] = {}
     for name, chain in mapped.chains.items():
         if name != "Root":
             bones = tuple(range(len(names), len(names) + len(chain.bones)))

@@ -151,8 +151,10 @@ def _tips(skeleton: Skeleton, ends: Bools, vertices: Floats, owners: Ints | None
         if marked:
             tips[bone] = head + marks[np.linalg.norm(marks, axis=1).argmax()]
         elif parents[bone] >= 0 and bone not in parents:
-            own, before = (np.linalg.norm(end - head) for end in (tips[bone], skeleton.heads[parents[bone]]))
-            tips[bone] += unit(tips[bone] - head) * 0.6 * before * (own < 0.05 * before)
+            short, before = (
+                np.linalg.norm(end - head) for end in (tips[bone], skeleton.heads[parents[bone]])
+            )
+            tips[bone] += unit(tips[bone] - head) * 0.6 * before * (short < 0.05 * before)
         flesh = vertices[:0] if owners is None else vertices[owners == bone] - head
         if len(flesh) > 3:
             middle, own = (flesh.min(0) + flesh.max(0)) / 2, unit(tips[bone] - head)
