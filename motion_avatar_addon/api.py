@@ -13,7 +13,18 @@ from .avatar.budget import TEXTURE_SIZE, TRIANGLES
 from .core.errors import CancelledError, ModelMissingError, MotionAvatarError
 from .core.plan import Plan
 from .runtime.progress import SILENT, Progress
-from .scene import animating, generating, operations, rebinding, rigging, targets, work
+from .scene import (
+    animating,
+    generating,
+    operations,
+    prompting,
+    rebinding,
+    record,
+    revising,
+    rigging,
+    targets,
+    work,
+)
 from .scene.files import export_character
 from .scene.objects import armature_of
 from .scene.preview import render_preview
@@ -34,11 +45,14 @@ __all__ = [
     "generate_avatar",
     "map_bones",
     "plan",
+    "plan_of",
     "preview",
     "rebind",
     "retarget",
+    "revise",
     "rig",
     "set_up",
+    "use_planner",
 ]
 
 File = str | PathLike[str]
@@ -59,8 +73,24 @@ def doctor(progress: Progress = SILENT) -> list[_doctor.Finding]:
     return _doctor.examine(progress)
 
 
-def plan(prompt: str, progress: Progress = SILENT) -> Plan:
-    return work.read_plan(prompt)(progress)
+def use_planner(model: File | None) -> None:
+    """Read prompts with another instruct model, by its hub name or its folder. None: ours again."""
+    prompting.use_planner(model)
+
+
+def plan(prompt: str, progress: Progress = SILENT, *, previous: Plan | None = None) -> Plan:
+    """With `previous`, the prompt is a follow-up such as "make it faster"."""
+    return prompting.ask_planner(prompt, work.may_download(), progress, previous)
+
+
+def plan_of(armature: Object) -> Plan:
+    """What the character was last asked to be and to do."""
+    return record.load_record(_armature(armature)).plan
+
+
+def revise(armature: Object, prompt: str, progress: Progress = SILENT) -> Object:
+    """Change a character as a follow-up says, redoing only what it affects. Returns the same armature."""
+    return revising.revise(_armature(armature), prompt)(progress)().target
 
 
 def generate_avatar(
@@ -108,6 +138,8 @@ def map_bones(
     armature: Object, bones: Mapping[str, str] | None = None, body_plan: str | None = None
 ) -> dict[str, str]:
     """Standard names to the rig's bones. `bones` and `body_plan` correct the reading, and stay on the rig."""
+    if bones is None and body_plan is None:
+        return targets.read_target(_armature(armature)).bones
     return targets.set_bone_list(_armature(armature), body_plan, dict(bones or {}))
 
 
@@ -130,7 +162,9 @@ def animate(
     if loop:
         raise MotionAvatarError("Looping clips cannot be made yet.")
     request = Request(prompt, seed, seconds, start, in_place, model=model)
-    return rigging.rig_and_animate([_armature(armature)], request)(progress)().action
+    return record.remembered(rigging.rig_and_animate([_armature(armature)], request), request)(
+        progress
+    )().action
 
 
 def retarget(
@@ -164,7 +198,7 @@ def create(
     request = Request(
         prompt, seed, seconds, start, in_place, generator, image, triangles, texture_size, model
     )
-    return operations.create(request)(progress)().target
+    return record.remembered(operations.create(request), request)(progress)().target
 
 
 def export(armature: Object, path: File, preset: str = "unity") -> None:

@@ -44,6 +44,8 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("plan", help="print how a prompt is read, as JSON")
     command.add_argument("prompt")
+    command.add_argument("follow_ups", nargs="*", metavar="FOLLOW_UP", help='such as "make it faster"')
+    _add_planner(command)
     command.set_defaults(run=_plan)
     command = commands.add_parser("setup", help="fetch the models and prepare the built-in human")
     command.add_argument(
@@ -62,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_making(command: argparse.ArgumentParser, name: str) -> None:
-    command.set_defaults(run=_make, file=None, prompt=None, animation=None, preview=None)
+    command.set_defaults(run=_make, file=None, prompt=None, animation=None, preview=None, planner=None)
     if name != "create":
         command.add_argument("file", type=Path, help="FBX, GLB, glTF or OBJ")
         command.add_argument("--body-plan", choices=BODY_PLANS, help="of a mesh to rig; found unless given")
@@ -74,6 +76,7 @@ def _add_making(command: argparse.ArgumentParser, name: str) -> None:
         command.add_argument("--clip", metavar="NAME", help="default: the file's first")
     if name in ("create", "animate"):
         command.add_argument("prompt")
+        _add_planner(command)
         command.add_argument("--seed", type=int, default=0)
         command.add_argument("--seconds", type=float, help="the length; by default the model chooses")
         command.add_argument("--model", type=Path, metavar="FOLDER", help="motion weights that you trained")
@@ -86,6 +89,10 @@ def _add_making(command: argparse.ArgumentParser, name: str) -> None:
         command.add_argument("--generator", default="auto", help="auto (the default), built-in or picture")
         command.add_argument("--triangles", type=int, default=TRIANGLES, help="default: %(default)s")
         command.add_argument("--texture-size", type=int, default=TEXTURE_SIZE, help="default: %(default)s")
+
+
+def _add_planner(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--planner", metavar="MODEL", help="another instruct model: a hub name or a folder")
 
 
 def _frame_rate(text: str) -> float:
@@ -106,6 +113,7 @@ def _make(options: argparse.Namespace) -> None:
         preview.check_preview(options.preview)
         check_writable(options.preview)
     files.start_empty()
+    api.use_planner(options.planner)
     objects = files.import_character(options.file) if options.file else None
     if "fps" in options:
         set_frame_rate(options.fps)
@@ -136,7 +144,10 @@ def _make(options: argparse.Namespace) -> None:
 def _plan(options: argparse.Namespace) -> None:
     from . import api
 
+    api.use_planner(options.planner)
     plan = api.plan(options.prompt, _meter())
+    for follow_up in options.follow_ups:
+        plan = api.plan(follow_up, _meter(), previous=plan)
     print(json.dumps({"body_plan": plan.body_plan, **asdict(plan)}, indent=2))
 
 

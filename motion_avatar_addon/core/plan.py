@@ -1,8 +1,11 @@
 """How a prompt was read: who the character is, how it looks and what it does."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from .vocabulary import BODY_PLAN_OF
+
+GAITS = ("walk", "run", "trot", "sneak", "crawl")  # their count is of footsteps
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,29 @@ class Step:
     during: "Step | None" = None  # done at the same time. `text` then holds this step's own words alone
     tempo: float = 1.0  # how much faster it is played, after "make it faster"
 
+    @property
+    def words(self) -> str:
+        return f"{self.text} while {self.during.text}" if self.during else self.text
+
+    def details(self) -> list[str]:
+        """What its small words were read as."""
+        counted = "step" if self.action in GAITS else "time"
+        return [
+            detail
+            for detail in (
+                self.side and f"{self.side} side{'s' * (self.side == 'both')}",
+                "to the start" if self.direction == "start" else self.direction,
+                self.count and f"{self.count} {counted}{'s' * (self.count > 1)}",
+                self.angle and f"{self.angle:g}\u00b0",
+                self.speed,
+                self.manner,
+                self.tempo != 1 and f"{self.tempo:g}\u00d7 speed",
+                self.seconds and f"{self.seconds:g} s",
+                self.during and " ".join(["with", self.during.action, *self.during.details()]),
+            )
+            if detail
+        ]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -52,6 +78,17 @@ class Plan:
     def body_plan(self) -> str:
         return BODY_PLAN_OF[self.species]
 
+    @staticmethod
+    def from_dict(fields: dict[str, Any]) -> "Plan":
+        """The reverse of `dataclasses.asdict`."""
+
+        def step(own: dict[str, Any]) -> Step:
+            return Step(**own | {"during": own["during"] and step(own["during"])})
+
+        looks = Looks(**fields["looks"] | {"parts": tuple(Part(**part) for part in fields["looks"]["parts"])})
+        steps = tuple(map(step, fields["steps"]))
+        return Plan(fields["species"], fields["subject"], looks, steps, tuple(fields["warnings"]))
+
     def describe(self) -> list[str]:
         """How the prompt was read: a line for the character, one for its looks, and one a step."""
         looks = self.looks
@@ -60,6 +97,6 @@ class Plan:
         lines = [f"Character: {' '.join(filter(None, traits))}"] if self.subject else []
         lines += [f"Looks: {', '.join(filter(None, worn))}"] if any(worn) else []
         for number, step in enumerate(self.steps, 1):
-            length = f", {step.seconds:g} s" if step.seconds else ""
-            lines.append(f"{number}. {step.action.capitalize()}: {step.text}{length}")
+            details = f" ({', '.join(step.details())})" if step.details() else ""
+            lines.append(f"{number}. {step.action.capitalize()}: {step.words}{details}")
         return lines

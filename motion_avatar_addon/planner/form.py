@@ -1,35 +1,58 @@
 """The terse form that the model fills in, and the grammar that keeps it valid.
 
-For "an old woman in a red coat walks through the park slowly, then waves":
+For "an old woman in a red coat walks through the park slowly, then waves while sitting":
 
      an old woman: human female old red coat
      walks+ slowly: walk
-     waves: wave
+     waves: wave& sitting: sit
     ; through the park<|im_end|>
+
+A follow-up is answered with edits. For "a white one that runs instead of trotting, and no jump":
+
+    : fox white overall
+     instead trot: runs: run
+     drop jump
+    <|im_end|>
 
 The subject, the steps and what was left out are copied from the prompt. Every other word is the vocabulary's.
 Reading and training both walk this grammar, and differ only in who picks each token.
 """
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Protocol
 
 from tokenizers import Tokenizer
 
 from ..core.plan import Looks, Part
 from ..core.vocabulary import ACTIONS, AGES, BODY_PLAN_OF, BUILDS, COLOURS, PARTS, SEXES, SIZES
+from ..runtime.store import hub_model
+from .answer import (
+    CHANGE,
+    EDITS,
+    OVERALL,
+    PLACES,
+    SWAP,
+    THEN,
+    UNSAID,
+    WITHOUT,
+    WORDLESS,
+    Answer,
+    Context,
+    Edit,
+    Example,
+    Line,
+    StepSpans,
+)
 from .wording import MARKS, Wording, split_words
 
 BEGIN, END = "<|im_start|>", "<|im_end|>"
-LABEL, JOIN, LINE, LEFT_OUT = ":", "+", "\n", ";"
-OVERALL = "overall"  # stands for a part after a colour that is said of the whole character
+LABEL, JOIN, DURING, LINE, LEFT_OUT = ":", "+", "&", "\n", ";"
+MAX_EDITS = 8
 
 TRAITS = {"sex": SEXES, "age": AGES, "build": BUILDS, "size": SIZES}
 _RESPELLED = {"short": "small"}  # no label may be the start of another, as this is of "short hair"
-_UNSPACED = (BEGIN, END, LABEL, JOIN, LINE, LEFT_OUT, *MARKS)
+_UNSPACED = (BEGIN, END, LABEL, JOIN, DURING, LINE, LEFT_OUT, *MARKS)
 
 
 class Picker(Protocol):
@@ -37,72 +60,66 @@ class Picker(Protocol):
         """The next token, one of `options`. `guess` is what may well be written from here on."""
 
 
-@dataclass(frozen=True)
-class StepSpans:
-    action: str
-    own: range  # positions of words that belong to no other step
-    joined: range = range(
-        0
-    )  # more words, from anywhere: "walks" for the second step of "walks left, then right"
+def spaced(word: str) -> str:
+    return word if word in _UNSPACED else f" {word}"
 
 
-@dataclass(frozen=True)
-class Answer:
-    subject: range
-    species: str
-    looks: Looks
-    steps: tuple[StepSpans, ...]
-    left_out: tuple[range, ...]
+def question_words(wording: Wording, context: Context | None) -> list[str]:
+    so_far = [context.species, LABEL, *context.actions, LEFT_OUT] if context else []
+    return [*so_far, *(word.text for word in wording.words)]
 
 
-@dataclass(frozen=True)
-class Example:
-    """A prompt and its right answer, with the copied parts as text."""
+def answer_words(example: Example) -> list[str]:
+    def copy(text: str) -> list[str]:
+        return [word.text for word in split_words(text).words]
 
-    prompt: str
-    subject: str = ""
-    species: str = "human"
-    looks: tuple[str, ...] = ()  # labels in the form's order: "female", "red", "coat"
-    steps: tuple[tuple[str, ...], ...] = ()  # each is an action, its own words and perhaps joined words
-    left_out: tuple[str, ...] = ()
+    def step(line: Line) -> list[str]:
+        joined = [JOIN, *copy(line.joined)] if line.joined else []
+        action = [LABEL, line.action] if line.action else []
+        return [*copy(line.own), *joined, *action, *([DURING, *step(line.during)] if line.during else [])]
+
+    looks = [_RESPELLED.get(label, label) for label in example.looks]
+    words = [*copy(example.subject), LABEL, example.species, *looks, LINE]
+    for line in example.lines:
+        if example.context:
+            words += [line.verb] if line.verb in (THEN, SWAP) else [line.verb, line.target]
+            words += [LABEL] if line.own else []
+        words += [*step(line), LINE]
+    for text in example.left_out:
+        words += [LEFT_OUT, *copy(text)]
+    return [*words, END]
 
 
 class Speller:
     """Words to tokens. Each word is spelled alone, so a copy has the same tokens as its original."""
 
-    def __init__(self, model_folder: Path) -> None:
-        self._tokenizer = Tokenizer.from_file(str(model_folder / "tokenizer.json"))
-        self.word = cache(self._word)
+    def __init__(self, encode: Callable[[str], Sequence[int]]) -> None:
+        self.word = cache(lambda text: tuple(encode(spaced(text))))
 
-    def _word(self, text: str) -> tuple[int, ...]:
-        return tuple(self._tokenizer.encode(text if text in _UNSPACED else f" {text}").ids)
+    @staticmethod
+    def ours() -> "Speller":
+        tokenizer = Tokenizer.from_file(str(hub_model("planner") / "tokenizer.json"))
+        return Speller(lambda text: tokenizer.encode(text).ids)
 
     def label(self, name: str) -> tuple[int, ...]:
         return self.word(_RESPELLED.get(name, name))
 
-    def question(self, wording: Wording) -> list[int]:
-        texts = [BEGIN, *(word.text for word in wording.words), LINE]
-        return [token for text in texts for token in self.word(text)]
+    def question(self, wording: Wording, context: Context | None = None) -> list[int]:
+        return [
+            token for text in [BEGIN, *question_words(wording, context), LINE] for token in self.word(text)
+        ]
 
     def answer(self, example: Example) -> list[int]:
-        def copy(text: str) -> list[tuple[int, ...]]:
-            return [self.word(word.text) for word in split_words(text).words]
-
-        spelled = [*copy(example.subject), *map(self.label, [LABEL, example.species, *example.looks, LINE])]
-        for action, own, *joined in example.steps:
-            spelled += copy(own)
-            for text in joined:
-                spelled += [self.word(JOIN), *copy(text)]
-            spelled += map(self.label, [LABEL, action, LINE])
-        for text in example.left_out:
-            spelled += [self.word(LEFT_OUT), *copy(text)]
-        return [token for tokens in [*spelled, self.word(END)] for token in tokens]
+        return [token for text in answer_words(example) for token in self.word(text)]
 
 
 class Form:
     """One prompt's form. It ends whatever is picked, because each line uses up words or labels."""
 
-    def __init__(self, wording: Wording, speller: Speller, pick: Picker) -> None:
+    def __init__(
+        self, wording: Wording, speller: Speller, pick: Picker, context: Context | None = None
+    ) -> None:
+        self._context = context
         self._speller = speller
         self._pick = pick
         self._is_mark = [word.text in MARKS for word in wording.words]
@@ -115,42 +132,70 @@ class Form:
             self._tokens += tokens
             self._word_at += [position] * len(tokens)
         self._unused = set(range(len(wording.words)))
+        self._joinable: set[int] = set()
 
     def fill(self) -> Answer:
         subject, _ = self._copy(self._unused, ends=[LABEL], instead=[LABEL], guess=self._tokens)
-        species = self._choose(BODY_PLAN_OF if subject else ["human"], likely="human")
+        self._joinable = set(self._word_at) - set(subject)
+        so_far = self._context.species if self._context else "human"
+        species = self._choose(BODY_PLAN_OF if subject else [so_far], likely=so_far)
         looks = self._looks()
-        steps = []
-        while True:
-            own, mark = self._copy(self._unused, ends=[LABEL, JOIN], instead=[LEFT_OUT, END])
-            if not own:
-                break
-            joined = range(0)
-            if mark == JOIN:
-                joined, _ = self._copy(set(self._word_at) - set(subject), ends=[LABEL])
-            steps.append(StepSpans(self._choose(ACTIONS), own, joined))
-            self._choose([LINE])
-        left_out = []
+        edits: list[Edit] = []
+        while isinstance(line := self._edit(edits) if self._context else self._next_step(), Edit):
+            edits.append(line)
+        mark, left_out = line, []
         while mark == LEFT_OUT:
             span, mark = self._copy(self._unused, ends=[LEFT_OUT, END], instead=[END])
             left_out.append(span)
-        return Answer(subject, species, looks, tuple(steps), tuple(filter(None, left_out)))
+        return Answer(subject, species, looks, tuple(edits), tuple(filter(None, left_out)))
+
+    def _next_step(self) -> Edit | str:
+        """A line of a first prompt's answer, or the mark that ends them."""
+        own, mark = self._copy(self._unused, ends=[LABEL, JOIN], instead=[LEFT_OUT, END])
+        return Edit(THEN, step=self._step(own, mark)) if own else mark
+
+    def _edit(self, earlier: Sequence[Edit]) -> Edit | str:
+        """A line of a follow-up's answer, or the mark that ends them."""
+        verbs = EDITS if self._has_words() else (SWAP, *WORDLESS)
+        verb = self._choose([*(verbs if len(earlier) < MAX_EDITS else ()), LEFT_OUT, END])
+        if verb in (LEFT_OUT, END):
+            return verb
+        target = UNSAID if verb in (THEN, SWAP) else self._choose([*PLACES, *ACTIONS])
+        if verb in (SWAP, *WORDLESS):
+            self._choose([LINE])
+            return Edit(verb, target)
+        self._choose([LABEL])
+        if verb == CHANGE:
+            return Edit(verb, target, StepSpans("", self._copy(self._unused, ends=[LINE])[0]))
+        return Edit(verb, target, self._step(*self._copy(self._unused, ends=[LABEL, JOIN])))
+
+    def _step(self, own: range, mark: str, alone: bool = False) -> StepSpans:
+        """The rest of a step's line, after its own words and the mark that ended them."""
+        joined = self._copy(self._joinable, ends=[LABEL])[0] if mark == JOIN else range(0)
+        action = self._choose(ACTIONS)
+        if self._choose([LINE, DURING] if self._has_words() and not alone else [LINE]) == LINE:
+            return StepSpans(action, own, joined)
+        return StepSpans(action, own, joined, self._step(*self._copy(self._unused, [LABEL]), alone=True))
+
+    def _has_words(self) -> bool:
+        return not all(self._is_mark[word] for word in self._unused)
 
     def _looks(self) -> Looks:
         open_traits = {label: trait for trait, labels in TRAITS.items() for label in labels}
         open_parts = [*PARTS, OVERALL]
         said: dict[str, str | None] = {}
         parts = []
+        colours = [*COLOURS, WITHOUT] if self._context else list(COLOURS)
         while open_parts:
             uncoloured = [part for part in open_parts if part != OVERALL]
-            label = self._choose([LINE, *open_traits, *COLOURS, *uncoloured])
+            label = self._choose([LINE, *open_traits, *colours, *uncoloured])
             if label == LINE:
                 break
             if label in open_traits:
                 said[open_traits[label]] = label
                 open_traits = {other: trait for other, trait in open_traits.items() if trait not in said}
                 continue
-            colour, part = (label, self._choose(open_parts)) if label in COLOURS else (None, label)
+            colour, part = (label, self._choose(open_parts)) if label in colours else (None, label)
             open_parts.remove(part)
             if part == OVERALL:
                 said["colour"] = colour
@@ -165,7 +210,7 @@ class Form:
             token = self._pick({tokens[0] for tokens in left.values()}, guess)
             left = {label: tokens[1:] for label, tokens in left.items() if tokens[0] == token}
             guess = ()
-        return next(iter(left))
+        return min(left, key=lambda label: len(left[label]))
 
     def _copy(
         self, allowed: set[int], ends: Sequence[str], instead: Sequence[str] = (), guess: Sequence[int] = ()

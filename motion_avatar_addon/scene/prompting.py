@@ -1,54 +1,74 @@
 """From a prompt to motion on a standard skeleton."""
 
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 import bpy
 
 from ..core.clip import Clip
-from ..core.errors import MotionAvatarError
+from ..core.errors import ModelMissingError, MotionAvatarError
 from ..core.plan import Plan, Step
 from ..core.skeleton import Skeleton
 from ..motion.animal.rules import bridged, suited
-from ..motion.rules import UNSEEN_ACTIONS
+from ..motion.staging import unhonoured
+from ..planner.assembly import USUAL_SECONDS
+from ..planner.reader import preference, read_prompt
 from ..runtime.progress import Progress
 from ..runtime.store import fetch
-from .work import Request, may_download, read_plan
+from .work import Request, may_download
 
 SHORTEST, LONGEST = 0.5, 300  # seconds
 IDLE = Step("idle", "stands still")
 
 
+def use_planner(model: str | PathLike[str] | None) -> None:
+    """Read prompts with another instruct model, by its name on the hub or its folder, or with ours again."""
+    name = str(model or "").strip()
+    preference.model, preference.online = bpy.path.abspath(name), may_download()
+
+
+def ask_planner(
+    prompt: str,
+    online: bool,
+    progress: Progress,
+    previous: Plan | None = None,
+    usual_seconds: float = USUAL_SECONDS,
+) -> Plan:
+    try:  # it refuses a bad prompt before it looks for its model
+        return read_prompt(prompt, progress, previous, usual_seconds)
+    except ModelMissingError:
+        fetch("planner", online, progress)
+    return read_prompt(prompt, progress, previous, usual_seconds)
+
+
 class Prompting:
     def __init__(self, request: Request) -> None:
-        self.planning = read_plan(request.prompt)
         if request.seconds is not None:
             _check_length(request.seconds)
         self.request, self.online = request, may_download()
         self.model = Path(bpy.path.abspath(str(request.model))).expanduser() if request.model else None
 
     def plan(self, progress: Progress, body_plan: str | None = None, species: str | None = None) -> Plan:
-        """With steps that suit the rig, if there is one yet. `species` is what earlier prompts called it."""
-        plan = self.planning(progress)
+        """For the rig, if there is one yet. `species` is what earlier prompts called it."""
+        plan = ask_planner(self.request.prompt, self.online, progress)
+        if species and not plan.subject:
+            plan = replace(plan, species=species)
+        return self.prepared(plan, progress, body_plan)
+
+    def prepared(self, plan: Plan, progress: Progress, body_plan: str | None = None) -> Plan:
+        """The plan, checked, with a warning for all that a rig of this body plan will not do as it says."""
         fetch("text-encoder", self.online, progress)
         if self.request.seconds is None and any(step.seconds for step in plan.steps):
             _check_length(sum(step.seconds or SHORTEST for step in plan.steps))
-        if species and not plan.subject:
-            plan = replace(plan, species=species)
-        body_plan, steps, warnings = body_plan or plan.body_plan, plan.steps or (IDLE,), []
+        body_plan, steps, warnings = body_plan or plan.body_plan, plan.steps or (IDLE,), list(plan.warnings)
         if plan.subject and plan.body_plan != body_plan:
             kind = body_plan.replace("_", " ")
             warnings.append(f"The prompt was read as {plan.species}, but the rig moves as the {kind} it is.")
-        if body_plan == "biped":
-            warnings += [
-                f'The motion model has seen nobody {step.action}, so "{step.text}" is its guess.'
-                for step in steps
-                if step.action in UNSEEN_ACTIONS
-            ]
-        else:
-            steps, changes = suited(steps, _mover(plan, body_plan))
-            warnings += changes
-        return replace(plan, steps=steps, warnings=(*plan.warnings, *warnings))
+        # The plan keeps the steps that were asked for, which another species may be able to do.
+        done, changes = (steps, []) if body_plan == "biped" else suited(steps, _mover(plan, body_plan))
+        warnings += [*changes, *(warning for step in done for warning in unhonoured(step, body_plan))]
+        return replace(plan, steps=steps, warnings=tuple(dict.fromkeys(warnings)))
 
     def motion(self, plan: Plan, body_plan: str, neutral: Skeleton, progress: Progress) -> Clip:
         """The plan's steps for a rig whose body plan and standard skeleton in a neutral pose are given."""

@@ -31,6 +31,13 @@ def add_training_commands(add_parser: Callable[..., argparse.ArgumentParser]) ->
     command.add_argument("--workers", type=int, help="processes; by default one for each core")
     command.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
 
+    summary = "write the planner's model-labelled data set, in the paper's format"
+    command = add_parser("avatar-qa", help=summary, description=summary)
+    command.set_defaults(run=_avatar_qa)
+    command.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
+    command.add_argument("--items", type=int, default=10_000, help="default: %(default)s")
+    command.add_argument("--seed", type=int, default=0)
+
     for name, run, summary, models in (
         ("train", _train, "train a model; run it again to resume", list(WEIGHTS)),
         ("evaluate", _evaluate, "score a model", ["motion", "animals", "planner"]),
@@ -51,13 +58,22 @@ def add_training_commands(add_parser: Callable[..., argparse.ArgumentParser]) ->
         )
         weights = "where to write (default: RUN/weights)" if name == "train" else "default: the shipped ones"
         command.add_argument("--weights", type=Path, metavar="FOLDER", help=weights)
-        if name == "train":
+        if name == "evaluate":
+            command.add_argument("--planner", metavar="MODEL", help="to compare with; default: ours untuned")
+        else:
             command.add_argument(
                 "--clips", type=Path, metavar="FOLDER", help="animals: fine-tune on your own clips"
             )
             command.add_argument(
                 "--start", type=Path, metavar="FOLDER", help="planner, --clips: weights to go on from"
             )
+
+
+def _avatar_qa(options: argparse.Namespace) -> None:
+    from .planner.avatar_qa import write_avatar_qa
+
+    fetch("planner", True, printed())  # for its tokenizer
+    print(write_avatar_qa(options.output, options.items, options.seed))
 
 
 def _zoogen(options: argparse.Namespace) -> None:
@@ -116,16 +132,9 @@ def _evaluate(options: argparse.Namespace) -> None:
     run = _prepare(options)
     weights = options.weights or shipped_models() / WEIGHTS[options.kind]
     if options.kind == "planner":
-        from .planner.scoring import score_planner
+        from .planner.scoring import score_planners
 
-        adapters = {"tuned": weights, "untuned": None}
-        _print_table(
-            {
-                f"{name}, {group}": row
-                for name, own in adapters.items()
-                for group, row in score_planner(own).items()
-            }
-        )
+        _print_table(score_planners(weights, options.planner))
     elif options.kind == "animals":
         from .motion.animals import evaluate_animals
         from .zoogen.dataset import load_zoo

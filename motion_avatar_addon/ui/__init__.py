@@ -7,17 +7,19 @@ from pathlib import Path
 import bpy
 
 from ..runtime.store import HOME_VARIABLE
-from . import avatar, operators, panel, retarget, rigging, settings
+from . import avatar, operators, panel, preferences, retarget, rigging, settings, steps
+from .preferences import ADDON
 
 CLASSES = (
     panel.MOTION_AVATAR_PT_main,
     *operators.CLASSES,
+    *steps.CLASSES,
     *avatar.CLASSES,
     *rigging.CLASSES,
     *retarget.CLASSES,
     settings.Settings,
+    preferences.Preferences,
 )
-ADDON = __name__.rpartition(".")[0]
 
 
 def libraries_folder() -> Path:

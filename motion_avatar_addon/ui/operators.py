@@ -16,6 +16,8 @@ from ..core.errors import CancelledError, MotionAvatarError
 from ..runtime.jobs import Job
 from ..runtime.progress import SILENT
 from ..scene.objects import armature_of
+from ..scene.saved import RECORD
+from .preferences import preferred_planner
 
 if TYPE_CHECKING:
     from ..scene.work import Outcome, Request, Work
@@ -69,6 +71,7 @@ def _redraw(context: Context) -> None:
 
 class JobOperator(Operator):
     bl_options: ClassVar[set[str]] = {"UNDO"}
+    remembers = True  # that the sidebar's prompt and settings made the action
 
     def begin(self, context: Context, request: "Request") -> "Work":
         raise NotImplementedError
@@ -121,28 +124,30 @@ class JobOperator(Operator):
         if status.busy:  # not left to poll: a button under the pointer would stay disabled after the job
             raise MotionAvatarError("A job is already running: wait for it or cancel it.")
         _require_libraries()
+        from ..scene.prompting import use_planner
+        from ..scene.record import remembered
         from ..scene.work import Request
 
         status.error = ""
         settings = context.scene.motion_avatar
         seconds = settings.seconds if settings.fixed_length else None
-        return self.begin(
-            context,
-            Request(
-                settings.prompt,
-                settings.seed,
-                seconds,
-                settings.start,
-                settings.in_place,
-                model=settings.model,
-            ),
+        if (planner := preferred_planner(context)) is not None:
+            use_planner(planner)
+        request = Request(
+            settings.prompt, settings.seed, seconds, settings.start, settings.in_place, model=settings.model
         )
+        work = self.begin(context, request)
+        return remembered(work, request) if self.remembers else work
 
     def finish(self, context: Context, write: "Callable[[], Outcome]") -> set[str]:
-        plan, settings = write().plan, context.scene.motion_avatar
+        from .steps import show_steps  # it builds on this module
+
+        outcome, settings = write(), context.scene.motion_avatar
         status.error = ""
-        if plan:
+        if plan := outcome.plan:
             settings.reading, settings.warnings = "\n".join(plan.describe()), "\n".join(plan.warnings)
+            if RECORD in getattr(outcome.target, "data", ()):
+                show_steps(outcome.target)
         return {"FINISHED"}
 
 

@@ -3,11 +3,11 @@
 import textwrap
 
 import bpy
-from bpy.types import Context, UILayout
+from bpy.types import Context
 
 from .operators import status
-
-CHARACTER_WIDTH, MARGINS = 6.4, 75  # pixels at a scale of 1
+from .steps import planned
+from .text import columns, paragraph
 
 
 class MOTION_AVATAR_PT_main(bpy.types.Panel):
@@ -18,15 +18,13 @@ class MOTION_AVATAR_PT_main(bpy.types.Panel):
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.motion_avatar
-        width = max(
-            int((context.region.width / context.preferences.system.ui_scale - MARGINS) / CHARACTER_WIDTH), 12
-        )
+        width = columns(context)
 
         layout.prop(settings, "prompt", text="", placeholder="Who, and what they do")
         if len(settings.prompt) > width + 6:  # the field shows only one line
             echo = layout.column(align=True)
             echo.active = False
-            _paragraph(echo, textwrap.shorten(settings.prompt, 6 * width, placeholder="\u2026"), width + 4)
+            paragraph(echo, textwrap.shorten(settings.prompt, 6 * width, placeholder="\u2026"), width + 4)
 
         column = layout.column(align=True)
         column.prop(settings, "seed")
@@ -52,17 +50,11 @@ class MOTION_AVATAR_PT_main(bpy.types.Panel):
         elif status.error:
             box = layout.box().column(align=True)
             box.alert = True
-            _paragraph(box, status.error, width - 2, "ERROR")
-        elif settings.reading:
+            paragraph(box, status.error, width - 2, "ERROR")
+        elif settings.reading and not planned(context):  # or else the Plan panel shows it
             box = layout.box().column(align=True)
             box.label(text="Read as", icon="INFO")
             for line in settings.reading.splitlines():
-                _paragraph(box, line, width + 2)
+                paragraph(box, line, width + 2)
             for line in settings.warnings.splitlines():
-                _paragraph(box, line, width - 2, "ERROR")
-
-
-def _paragraph(layout: UILayout, text: str, width: int, icon: str = "NONE") -> None:
-    for line in textwrap.wrap(text, width):
-        layout.label(text=line, icon=icon, translate=False)
-        icon = icon if icon == "NONE" else "BLANK1"
+                paragraph(box, line, width - 2, "ERROR")

@@ -16,6 +16,9 @@ class Settings(bpy.types.PropertyGroup):
         description="Who the character is and what they do, in English",
         default="an old woman in a red coat walks forward, then waves",
     )
+    follow_up: StringProperty(
+        name="Change", description="What to change about the selected character, in English"
+    )
     seed: IntProperty(name="Seed", description="Another seed gives another character and another take", min=0)
     fixed_length: BoolProperty(
         name="Length", description="Fill a set time. Otherwise each step takes its own"

@@ -1,7 +1,7 @@
 """The part of a training prompt that says which animal it is and how it looks."""
 
 from ...core.vocabulary import BODY_PLAN_OF, SEXES
-from ...planner.form import OVERALL
+from ...planner.answer import OVERALL
 from .draft import Draft
 from .phrasebook import draw
 

@@ -1,12 +1,12 @@
 """The part of a training prompt that says who the character is and how it looks."""
 
 from ...core.vocabulary import AGES, SEXES
-from ...planner.form import OVERALL
+from ...planner.answer import OVERALL
 from .animals import animal_part, write_animal
 from .draft import Draft
 from .phrasebook import draw
 
-_ANIMAL_SHARE = 0.64
+_ANIMAL_SHARE = 0.55
 
 
 def write_character(draft: Draft, terse: bool, plain: bool) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from ...core.vocabulary import SEXES
+from ...planner.answer import Line
 from ...planner.form import TRAITS
 from .phrasebook import expand, mistype
 
@@ -25,10 +26,11 @@ class Draft:
     species: str = "human"
     subject: str = ""
     pronouns: str = "unsaid"
+    pronouns_tell_sex: bool = True  # in a follow-up, "make him bow" must not change the character
     typo_rate: float = 0.0
     traits: set[str] = field(default_factory=set)
     parts: dict[str, str] = field(default_factory=dict)  # to its colour or "", in the prompt's order
-    steps: list[tuple[str, ...]] = field(default_factory=list)
+    steps: list[Line] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
 
     def chance(self, probability: float) -> bool:
@@ -54,14 +56,19 @@ class Draft:
             lambda slot: _PRONOUNS[self.pronouns][slot[0]],
             expand(pattern, self.random),
         )
-        if pronouns and self.pronouns in SEXES:
+        if pronouns and self.pronouns in SEXES and self.pronouns_tell_sex:
             self.traits.add(self.pronouns)
         text = re.sub(r"\ba (?=[aeio]|um|up|8)", "an ", text)
         return re.sub(
-            r"[a-z]{5,}",
+            r"(?<![{a-z])[a-z]{5,}",  # but not a {field}
             lambda word: mistype(word[0], self.random) if self.chance(self.typo_rate) else word[0],
             text,
         )
+
+    def looks(self) -> tuple[str, ...]:
+        """As labels in the form's order."""
+        traits = [label for labels in TRAITS.values() for label in labels if label in self.traits]
+        return (*traits, *(label for part, colour in self.parts.items() for label in (colour, part) if label))
 
     def leave_out(self, pattern: str) -> str:
         self.left_out.append(self.say(pattern))

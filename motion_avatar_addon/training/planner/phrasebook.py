@@ -19,12 +19,12 @@ _PRONOUNS = ("they", "them", "self")
 
 @cache
 def tables() -> dict[str, dict[str, list[str]]]:
-    """Table, then label, to its entries."""
+    """Table, then label, to its entries in all the files."""
     merged: dict[str, dict[str, list[str]]] = {}
     for path in sorted(Path(__file__).with_name("phrases").glob("*.toml")):
         for name, table in tomllib.loads(path.read_text(encoding="utf-8")).items():
-            entries = {label: re.split(r"[|\n]", text) for label, text in table.items()}
-            merged.setdefault(name, {}).update(entries)
+            for label, text in table.items():
+                merged.setdefault(name, {}).setdefault(label, []).extend(re.split(r"[|\n]", text))
     return merged
 
 
@@ -51,7 +51,7 @@ def _weighted(table: str, only: str | None) -> tuple[list[tuple[str, str]], list
     pairs = [(label, entry) for label, entries in tables()[table].items() for entry in entries]
     pairs = [pair for pair in pairs if only in (None, pair[0])]
     openings = [_CHOICE.match(entry) for _, entry in pairs]
-    return pairs, [len(opening[1].split("/")) ** 0.7 if opening else 1.0 for opening in openings]
+    return pairs, [len(opening[1].split("/")) ** 0.85 if opening else 1.0 for opening in openings]
 
 
 def inflect(phrase: str, tense: Tense) -> str:

@@ -1,6 +1,7 @@
 """The part of a training prompt that says what the character does."""
 
 from ...core.vocabulary import BODY_PLAN_OF
+from ...planner.answer import Line
 from .draft import Draft
 from .phrasebook import Tense, draw, expand, inflect, tables
 
@@ -33,21 +34,26 @@ _ELEMENT_OF = {
 
 def write_sequence(draft: Draft, tense: Tense, count: int) -> str:
     """`count` steps with their connectives."""
+    before = len(draft.steps)
     if count > 1 and tense != "noun" and draft.chance(0.06):
         text, count = _elided_pair(draft, tense), count - 1
     else:
         text = write_step(draft, tense, brief=count > 2)
+    text_is_simple = len(draft.steps) == before + 1  # so that "after" can swap two whole steps
     as_list = count > 2 and draft.chance(0.4)
     for left in range(count - 1, 0, -1):
         roll = 1.0 if tense == "noun" or (as_list and left > 1) else draft.random.random()
-        if roll < 0.16:
-            word = "before" if roll < 0.08 or len(draft.steps) > 1 or left > 1 else "after"
+        if roll < 0.2 and text_is_simple:
+            text_is_simple = False
+            word = "before" if roll < 0.07 else "after"
             clause = tense != "gerund" and draft.chance(0.35)
-            link = draft.say(f"{word} $they" if clause else word)
+            link = draft.say(f"{word} $they" if clause else f"(////right/only/just) {word}")
+            if word == "after" and not clause and draft.chance(0.25):
+                link = draft.say("(once/when/after/as soon as) $they (has finished/is done/finishes/stops)")
             text += f" {link} {write_step(draft, tense if clause else 'gerund')}"
             if word == "after":
                 draft.steps[-2:] = draft.steps[:-3:-1]
-        elif roll < 0.175 and len(draft.steps) == left == 1:
+        elif roll < 0.215 and len(draft.steps) == left == 1:
             text += f" {draft.say('(,/) but (first/before that)')} {write_step(draft, tense)}"
             draft.steps[-2:] = draft.steps[:-3:-1]
         else:
@@ -61,7 +67,7 @@ def _elided_pair(draft: Draft, tense: Tense) -> str:
     action, phrase = draw("elisions", draft.random)
     first, verb, second = phrase.split(" + ")
     first, verb, second = draft.say(first), draft.say(inflect(verb, tense)), draft.say(second)
-    draft.steps += [(action, f"{verb} {first}"), (action, second, verb)]
+    draft.steps += [Line(action, f"{verb} {first}"), Line(action, second, verb)]
     return f"{verb} {first} {draft.say('(, then/then/and then/and)')} {second}"
 
 
@@ -108,24 +114,39 @@ def write_step(draft: Draft, tense: Tense, brief: bool = False) -> str:
     roll = draft.random.random() * (2.2 if brief else 1.0) + (0.2 if tense == "noun" else 0.0)
     if roll < 0.06:
         text = f"{draft.say('$adverb')} {text}"
-    elif roll < 0.21:
+    elif roll < 0.17:
         text += " " + draft.say("$manner")
-    elif roll < 0.29:
+    elif roll < 0.21:
+        text += " " + draft.say("$bearing" if draft.is_animal else "$posture")
+    elif roll < 0.28:
         text += " " + draft.say("$count")
-    elif roll < 0.34:
-        link = "(while/while/whilst)" if tense in ("gerund", "noun") else "(while/while/while/whilst/,/)"
-        text += f" {draft.say(link)} {verb_phrase(draft, 'gerund')[1]}"
-    elif roll < 0.355:
-        link, end = draft.random.choice([("while $they", ""), ("as $they", ""), ("and", "at the same time")])
-        text += f" {draft.say(link)} {verb_phrase(draft, tense)[1]} {end}"
+    elif roll < 0.38:
+        return _step_with_another(draft, tense, action, text)
     elif roll < 0.47:
         return _step_with_aside(draft, action, text)
     elif roll < 0.5:
         return _step_with_rival(draft, tense, action, text)
     elif roll < 0.52 and not draft.is_animal:
         text += " " + draft.say("(at/to/for) (a/the/~) ($other/crowd/camera/audience/opponent)")
-    draft.steps.append((action, text.strip()))
+    draft.steps.append(Line(action, text.strip()))
     return text
+
+
+def _step_with_another(draft: Draft, tense: Tense, action: str, text: str) -> str:
+    """Two things are done at once."""
+    link, end = (
+        "(while/while/whilst)" if tense in ("gerund", "noun") else "(while/while/while/whilst/,/,/)",
+        "",
+    )
+    if draft.chance(0.75):
+        tense = "gerund"
+    else:
+        link, end = draft.random.choice(
+            [("(while/as) $they", ""), ("and", "(at the same time/simultaneously/at once)")]
+        )
+    during = Line(*verb_phrase(draft, tense))
+    draft.steps.append(Line(action, text, during=during))
+    return f"{text} {draft.say(link)} {during.own} {draft.say(end)}"
 
 
 def _step_with_aside(draft: Draft, action: str, text: str) -> str:
@@ -134,7 +155,7 @@ def _step_with_aside(draft: Draft, action: str, text: str) -> str:
     travels = action in _TRAVELS
     aside = draft.leave_out("($company/$prop)" if travels and draft.chance(0.2) else place)
     rest = [draft.say("($manner/to the $side)" if travels else "$manner")] if draft.chance(0.25) else []
-    draft.steps.append((action, text, *(words.strip(", ") for words in rest)))
+    draft.steps.append(Line(action, text, "".join(rest).strip(", ")))
     return " ".join([text, aside, *rest])
 
 
@@ -147,11 +168,11 @@ def _step_with_rival(draft: Draft, tense: Tense, action: str, text: str) -> str:
         wrong, right = draft.random.sample(["left", "right", "forward", "backwards"], 2)
         verb = inflect(verb, tense)
         if draft.chance(0.3):
-            draft.steps.append((action, f"{verb} {right}"))
+            draft.steps.append(Line(action, f"{verb} {right}"))
             return f"{verb} {right}, not {wrong}"
-        draft.steps.append((action, right, verb))
+        draft.steps.append(Line(action, right, verb))
         return f"{verb} {wrong} {draft.say('$sorry')} {right}"
-    draft.steps.append((action, text))
+    draft.steps.append(Line(action, text))
     patterns: list[tuple[str, Tense]] = [
         ("{text} (instead of/without/rather than/, not/, no) {rival}", "gerund"),
         ("{text} (but/and/,) (doesn't/does not/won't/don't) {rival}", "base"),

@@ -13,15 +13,15 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ...core.files import replacing
-from ...planner.form import Example, Form, Speller
+from ...planner.answer import Example
+from ...planner.form import Form, Speller
 from ...planner.model import ADAPTER_FILE, load_base
 from ...planner.wording import split_words
-from ...runtime.store import hub_model
 from ..loop import Schedule, fit
 from .generator import make_example
 
 STEPS = 2400
-BATCH = 12
+ROWS, ROW_TOKENS = 4, 128  # a batch: about 14 examples, packed end to end
 RANK = 16
 SCALE = 2
 FIRST_TUNED_LAYER = 4  # the backward pass stops here
@@ -36,7 +36,7 @@ class Lesson:
 def make_lesson(example: Example, speller: Speller) -> Lesson | None:
     """None where the grammar cannot write the answer, as when a copy uses up the wrong repeat of a word."""
     wording = split_words(example.prompt)
-    lesson = Lesson(speller.question(wording), {})
+    lesson = Lesson(speller.question(wording, example.context), {})
     answer = iter(speller.answer(example))
 
     def dictate(options: Collection[int], guess: Sequence[int]) -> int:
@@ -49,7 +49,7 @@ def make_lesson(example: Example, speller: Speller) -> Lesson | None:
         return token
 
     try:
-        Form(wording, speller, dictate).fill()
+        Form(wording, speller, dictate, example.context).fill()
     except LookupError:
         return None
     return lesson
@@ -75,7 +75,7 @@ def train_planner(run: Path, out: Path, steps: int = STEPS, start: Path | None =
         saved = load_file(start / ADAPTER_FILE)
         for name, weight, scale in _factors(trunk):
             weight.copy_(saved[name].float() / scale)
-    losses = partial(_losses, speller=Speller(hub_model("planner")), embeddings=trunk.embed_tokens.weight)
+    losses = partial(_losses, speller=Speller.ours(), embeddings=trunk.embed_tokens.weight)
     fit(trunk, losses, Schedule(steps, rate=7e-4, warm_up=30), run / "planner.pt")
     adapter = {name: (weight * scale).half().cpu() for name, weight, scale in _factors(trunk)}
     with replacing(out / ADAPTER_FILE, make_folder=True) as scratch:
@@ -91,34 +91,47 @@ def _factors(trunk: nn.Module) -> list[tuple[str, Tensor, int]]:
     ]
 
 
-def _draw_batch(random: np.random.Generator, speller: Speller) -> list[Lesson]:
-    """Fresh examples of about one length, so that little of the batch is padding."""
-    lessons = [
-        make_lesson(make_example(int(seed)), speller) for seed in random.integers(2**62, size=BATCH * 5)
-    ]
-    ranked = sorted(filter(None, lessons), key=lambda lesson: len(lesson.tokens))
-    first = round(int(random.integers(5)) * (len(ranked) - BATCH) / 4)
-    return ranked[first : first + BATCH]
+def _draw_batch(random: np.random.Generator, speller: Speller) -> list[list[Lesson]]:
+    """Rows of fresh examples, each put in the first row that has room for it."""
+    rows: list[list[Lesson]] = [[] for _ in range(ROWS)]
+    room = [ROW_TOKENS] * ROWS
+    for seed in random.integers(2**62, size=ROWS * 6):
+        if lesson := make_lesson(make_example(int(seed)), speller):
+            fed = max(lesson.choices)
+            if (row := next((row for row in range(ROWS) if room[row] >= fed), None)) is not None:
+                rows[row].append(lesson)
+                room[row] -= fed
+    return rows
 
 
 def _losses(
     trunk: nn.Module, random: np.random.Generator, speller: Speller, embeddings: Tensor
 ) -> dict[str, Tensor]:
-    lessons = _draw_batch(random, speller)
-    tokens = nn.utils.rnn.pad_sequence(
-        [torch.tensor(lesson.tokens[:-1]) for lesson in lessons], batch_first=True
-    )
+    tokens = torch.zeros(ROWS, ROW_TOKENS, dtype=torch.long)
+    starts = torch.zeros_like(tokens)  # of the example that each token belongs to
+    places, options, answers = [], [], []
+    for row, lessons in enumerate(_draw_batch(random, speller)):
+        start = 0
+        for lesson in lessons:
+            fed = max(lesson.choices)
+            tokens[row, start : start + fed] = torch.tensor(lesson.tokens[:fed])
+            starts[row, start:] = start
+            places += [(row, start + position - 1) for position in lesson.choices]
+            options += lesson.choices.values()
+            answers += [lesson.tokens[position] for position in lesson.choices]
+            start += fed
+    at = torch.arange(ROW_TOKENS)
+    unseen = (at > at[:, None]) | (at < starts[:, None, :, None])
+    mask = torch.zeros(unseen.shape, dtype=embeddings.dtype).masked_fill(unseen, -torch.inf)
     hidden = trunk(
-        tokens.to(embeddings.device), use_cache=False
-    ).last_hidden_state  # padding trails, so needs no mask
-    places = [(row, position) for row, lesson in enumerate(lessons) for position in lesson.choices]
-    options = [lessons[row].choices[position] for row, position in places]
+        tokens.to(embeddings.device), attention_mask=mask.to(embeddings.device), use_cache=False
+    ).last_hidden_state
     column_of = {token: column for column, token in enumerate(sorted(set().union(*options)))}
     forbidden = torch.ones(len(places), len(column_of), dtype=torch.bool)
     for index, allowed in enumerate(options):
         forbidden[index, [column_of[token] for token in allowed]] = False
-    before = hidden[[row for row, _ in places], [position - 1 for _, position in places]]
+    before = hidden[[row for row, _ in places], [position for _, position in places]]
     logits = before.float() @ embeddings[list(column_of)].float().T
-    targets = torch.tensor([column_of[lessons[row].tokens[position]] for row, position in places])
+    targets = torch.tensor([column_of[token] for token in answers])
     logits = logits.masked_fill(forbidden.to(logits.device), -torch.inf)
     return {"choice": nn.functional.cross_entropy(logits, targets.to(logits.device))}

@@ -1,0 +1,72 @@
+"""What is done to a prompt before the model reads it: typos put right, rare names explained."""
+
+import re
+import tomllib
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..core.vocabulary import ACTIONS, BODY_PLAN_OF, COLOURS, PARTS
+from .wording import Wording
+
+_SOUND_ALIKE = (("ph", "f"), ("ght", "te"), ("ck", "k"), ("c", "s"), ("c", "k"), ("ly", "ley"))
+_VOWELS = "aeiouy"
+_LETTERS = re.compile(r"[^\W\d_]+")
+
+
+def respelled(text: str) -> str:
+    """Only slips of the commonest words are put right. The model copes with many others by itself."""
+    return _LETTERS.sub(lambda word: _corrections().get(word[0].lower(), word[0]), text)
+
+
+def explained(wording: Wording) -> Wording:
+    kinds = {name: kind for kind, names in _lists()["kinds"].items() for name in names.split()}
+    words = [
+        replace(word, text=f"{word.text} {kinds[word.text]}") if word.text in kinds else word
+        for word in wording.words
+    ]
+    return replace(wording, words=tuple(words))
+
+
+def is_foreign(prompt: str) -> bool:
+    letters = "".join(words := _LETTERS.findall(prompt.lower()))
+    if 2 * sum(letter > "\u024f" for letter in letters) > len(letters):  # past the Latin alphabets
+        return True
+    foreign, english = (
+        sum(word in _lists()[name].split() for word in words) for name in ("foreign", "english")
+    )
+    return foreign > max(english, 1)
+
+
+@cache
+def _lists() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _corrections() -> dict[str, str]:
+    lists = _lists()
+    verbs = [action.split()[0] for action in ACTIONS] + lists["verbs"].split()
+    known = lists["others"].split() + [form for verb in verbs for form in _forms(verb)]
+    known += " ".join([*BODY_PLAN_OF, *COLOURS, *PARTS]).split()
+    meant = {slip: word for word in reversed(known) if word.isalpha() for slip in _slips(word)}
+    real = {*known, *lists["real"].split(), *" ".join(lists["kinds"].values()).split()}
+    return {slip: word for slip, word in meant.items() if len(slip) > 3 and slip not in real}
+
+
+def _forms(verb: str) -> list[str]:
+    doubled = verb + verb[-1] if re.fullmatch(r"[^aeiou]*[aeiou][^aeiouwy]", verb) else verb
+    present = "flies" if verb == "fly" else verb + ("es" if verb.endswith(("ch", "sh")) else "s")
+    return [present, verb, (verb[:-2] + "y" if verb.endswith("ie") else doubled.removesuffix("e")) + "ing"]
+
+
+def _slips(word: str) -> set[str]:
+    """After the first letter: one swapped, dropped or doubled, a wrong vowel, or spelling by ear."""
+    slips = {word.replace(right, wrong) for right, wrong in _SOUND_ALIKE}
+    for at in range(1, len(word)):
+        head, letter, tail = word[:at], word[at], word[at + 1 :]
+        slips |= {head + tail[:1] + letter + tail[1:], head + tail, head + letter * 2 + tail}
+        if letter in _VOWELS and len(word) > 4:
+            slips |= {head + vowel + tail for vowel in _VOWELS}
+    return slips
