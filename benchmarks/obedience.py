@@ -90,7 +90,8 @@ class Body:
 
     def _limb_doing(self, action, side):
         reach = self.reach(side)
-        length = np.linalg.norm(reach, axis=1).max()
+        arm = [self.at(side + bone)[0] for bone in ("Arm", "ForeArm", "Hand")]
+        length = np.linalg.norm(np.diff(arm, axis=0), axis=1).sum()
         other = SIDES[side == "Left"]
         return {
             "kick": self.lift(side + "Foot") - self.lift(other + "Foot") > 0.35,

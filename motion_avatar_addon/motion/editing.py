@@ -99,6 +99,19 @@ def cheapest(costs: Floats) -> tuple[int, int]:
     return row, column
 
 
+def looped(layout: Layout, features: Floats, frames: int) -> Floats:
+    """Lengthened to this many frames by repeating a long stretch whose ends are alike."""
+    own = np.arange(len(features))
+    lengths, near_an_end = own - own[:, None], (own < 2) | (own > len(own) - 3)
+    costs = mismatches(layout, features, features) - 0.05 * np.log(lengths.clip(1))
+    start, stop = cheapest(
+        costs + 10 * (lengths < min(10, len(own) // 2)) + near_an_end + near_an_end[:, None]
+    )
+    cycle = spliced(features[start:stop], features[start:stop])[(stop - start) // 2 :][: stop - start]
+    whole = [features[: (start + stop) // 2], *[cycle] * (frames // len(cycle) + 1)]
+    return np.concatenate(whole)[:frames]
+
+
 def main_movement(layout: Layout, features: Floats) -> Floats:
     """[T]: the pose along the axis on which it varies most, rising from where it starts."""
     poses = scaled(layout, features)[:, ~rate_columns(layout)]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..core.arrays import Floats
-from ..core.clip import Clip, forward_kinematics
-from ..core.rotations import inverse, slerp
+from ..core.clip import Clip, forward_kinematics, headings
+from ..core.rotations import about_z, inverse, slerp
 
 SPINE_SHARE = 0.7  # the rest stays with the legs, whose balance it keeps
 
@@ -23,6 +23,10 @@ def overlaid(clip: Clip, layer: Clip, start: int, chains: Sequence[str], weights
         bend = inverse(clip.rotations[frames, parent]) @ clip.rotations[frames, bone]
         if bone in shares:
             other = inverse(layer.rotations[:, parent]) @ layer.rotations[:, bone]
+            if skeleton.names[bone] in ("LeftArm", "RightArm"):  # a raised hand stays up if the trunk leans
+                chest, own = rotations[frames, parent], layer.rotations[:, parent]
+                turn = about_z(headings(chest, 1) - headings(own, 1))
+                other = inverse(chest) @ turn @ layer.rotations[:, bone]
             bend = slerp(bend, other, shares[bone] * weights)
         rotations[frames, bone] = rotations[frames, parent] @ bend
     positions = forward_kinematics(skeleton, rotations, {hips: clip.positions[:, hips]})

@@ -15,7 +15,7 @@ from ..runtime.store import shipped_models
 from .features import HUMAN
 from .layout import Layout
 from .momask.small import SmallMoMask
-from .posture import tidy
+from .posture import mended, tidy
 from .rules import Rulebook, human_rules
 from .text import Text, encode_text
 
@@ -61,4 +61,4 @@ def model_for(layout: Layout, shipped: str, own: Path | None) -> SmallMoMask:
 
 def person(folder: Path | None = None) -> Performer:
     model = model_for(HUMAN, "human-motion", folder)
-    return Performer(model, human_rules(), lambda features: tidy(HUMAN.decode(features)), "a person ")
+    return Performer(model, human_rules(), lambda features: tidy(HUMAN.decode(mended(features))), "a person ")

@@ -1,9 +1,11 @@
 """Undoing habits that the model learnt from how its captures were made."""
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
+from ..core.arrays import Floats, spans
 from ..core.clip import Clip
-from ..core.rotations import from_rotvec, inverse, slerp, to_rotvec
+from ..core.rotations import from_6d, from_rotvec, inverse, slerp, to_6d, to_rotvec
 from ..core.skeleton import SIDES
 from .features import HUMAN
 
@@ -11,6 +13,24 @@ ARM_BIAS = np.radians(8)  # CMU's T-pose holds the arms this far below level, so
 LEG_BIAS = np.radians(2)  # clothed legs are thicker than markers, and would brush
 KNEE_BIAS = np.radians(8)  # captured knees never quite straighten
 ANKLE_RANGE = np.radians([(-50, -30, -45), (65, 30, 45)])  # lost markers turn a few captured feet over
+FLAT = 0.3  # the area between a rotation's two columns, which should be 1
+
+
+def mended(features: Floats) -> Floats:
+    """Torn between two twists, the model writes their mean, which is no rotation and makes the bone flip.
+
+    Those frames are filled in from their neighbours.
+    """
+    features = features.copy()
+    pairs = features[:, HUMAN.columns["rotations"]].reshape(len(features), -1, 6)
+    flat = np.linalg.norm(np.cross(pairs[..., :3], pairs[..., 3:]), axis=-1) < FLAT
+    for bone, doubtful in enumerate(maximum_filter1d(flat, 5, axis=0).T):
+        for span in spans(doubtful):
+            ends = from_6d(pairs[[max(span.start - 1, 0), min(span.stop, len(pairs) - 1)], bone])
+            shares = np.linspace(0, 1, span.stop - span.start + 2)[1:-1]
+            pairs[span, bone] = to_6d(slerp(ends[0], ends[1], shares))
+    features[:, HUMAN.columns["rotations"]] = pairs.reshape(len(features), -1)
+    return features
 
 
 def tidy(clip: Clip) -> Clip:

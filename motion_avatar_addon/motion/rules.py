@@ -9,15 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Bools, Floats
-from ..core.plan import Step
+from ..core.plan import GAITS, Step
 from .editing import doubt, main_movement, rewound
 from .features import HUMAN
 from .footsteps import Stride, best_stride
 from .layout import Layout
 from .measures import measure
 from .signals import signals, upper_body
-from .staging import GAITS, LATERAL, ON_FOOT, TURNS, curves, goes_straight, says
-from .staging import UNSEEN_ACTIONS as UNSEEN_ACTIONS
+from .staging import LATERAL, TRAVELS, TURNS, curves, goes_straight, says
 from .steering import TURN, course
 
 Ranges = dict[str, list[float | None]]  # measure: [least, most]
@@ -119,7 +118,7 @@ class Rulebook:
         """[2, N]: how far each take [N, T, width] is from doing the step, as it is and mirrored."""
         both = np.concatenate([features, self.layout.mirrored(features)])
         costs = self._action_misses(step, both) + self._side_misses(step, both)
-        if step.action in GAITS:
+        if step.action in TRAVELS:
             costs += _course_misses(step, both)
         on_the_left, side = costs.reshape(2, -1), side_of(step)
         if side is None:
@@ -130,8 +129,7 @@ class Rulebook:
         rule = self.rule_for(step)
         if rule is None:
             return np.zeros(len(features))
-        backward = (rule.ranges.get("forward", [0, 0])[1] or 0) < 0
-        if step.action in GAITS and step.direction == "backward" and not backward:
+        if step.action in TRAVELS and step.direction == "backward" and "direction" not in rule.given:
             features = rewound(self.layout, features)
         measures = self.measure(features)
         essence = {name: rule.ranges[name] for name in rule.essence or rule.ranges}
@@ -141,7 +139,7 @@ class Rulebook:
     def _side_misses(self, step: Step, both: Floats) -> Floats:
         """For takes and then their mirror images: the left limb must do more, and the body go its way."""
         costs = np.zeros(len(both))
-        if step.action in (*GAITS, *TURNS) or not (step.side or step.direction):
+        if step.action in (*TRAVELS, *TURNS) or not (step.side or step.direction):
             return costs
         found = {name: values.max(1) + values.mean(1) for name, values in self.signals(both).items()}
 
@@ -168,14 +166,14 @@ class Rulebook:
     def _count_misses(self, step: Step, features: Floats) -> Floats:
         if not step.count:
             return np.zeros(len(features))
-        if step.action in ON_FOOT:
+        if step.action in GAITS:
             return np.array([stride.cost if (stride := self.stride(take)) else ESSENCE for take in features])
         return np.array([PREFERENCE * doubt(self.pulse(step, take)) for take in features])
 
 
 def side_of(step: Step) -> str | None:
     """The side that decides whether a take is mirrored."""
-    if step.action in (*GAITS, *TURNS):
+    if step.action in (*TRAVELS, *TURNS):
         return step.direction if step.direction in LATERAL else None
     usual = "right" if step.action in RIGHT_HANDED else None
     return next((side for side in (step.side, step.direction) if side in LATERAL), usual)

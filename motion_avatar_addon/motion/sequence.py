@@ -7,13 +7,13 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.clip import Clip
-from ..core.plan import Step
+from ..core.plan import GAITS, Step
 from .editing import MARGIN, ease, mixed, rate_columns, recounted, resampled, size
 from .footsteps import Stride, paced
 from .layers import overlaid
 from .layout import FPS
 from .performer import Performer
-from .staging import GAITS, IDLE, ON_FOOT, STRIKES, TURNS, chains_of, circles, says
+from .staging import IDLE, STRIKES, TRAVELS, TURNS, chains_of, circles, says
 from .steering import STEP, TURN, homed, steered, way_home, wrapped
 from .takes import Sampler, Take
 from .timing import is_rigid, playing_rate, playing_times
@@ -23,6 +23,7 @@ FEWEST = 11  # frames in a take
 STRIDES = 4 * FPS  # frames of a gait in which to find a clean stride
 FOOTSTEP, REPETITION, LONGEST_REPETITION = 11, 40, 60  # frames
 CIRCLE = 6.0  # seconds
+LOW = 0.15  # hips this far below their standing height belong to a crouch or a crawl
 HOME = 0.3  # nearer to the start than this, there is nowhere to go back to
 SHARPEST_BEND = np.radians(50)  # before a sharper one it stops and turns
 FITTING = (0.8, 1.3, 1.7)  # the rates that fit a step to its time: the least, the most, and the most if rigid
@@ -56,7 +57,7 @@ class Sequence:
         least = max(rule.lasts if rule and not says(step, "^stays ") else 0, CIRCLE * circles(step))
         frames = max(self._own_frames(step), least * self.fps)
         if step.count:
-            frames = (FOOTSTEP if step.action in ON_FOOT else REPETITION) * step.count + FPS
+            frames = (FOOTSTEP if step.action in GAITS else REPETITION) * step.count + FPS
         layer = self.natural_seconds(step.during) if step.during and not is_rigid(step) else 0
         return max(frames / self.fps / self._rate(step), layer)
 
@@ -65,7 +66,7 @@ class Sequence:
         begun, start, rate = self.seconds, len(self.features), self._rate(step)
         frames = max(round(seconds * self.fps * rate) - JOIN * (exactly and start > 0), FEWEST)
         homing = step.direction == "start" and way_home(self.layout, self.features)[0] > HOME
-        if homing and step.action in GAITS:
+        if homing and step.action in TRAVELS:
             self._go_home(step, frames)
         elif step.action == "stand up" and start:  # from however it sits or lies
             own = min(self._own_frames(step), frames + JOIN)
@@ -91,7 +92,7 @@ class Sequence:
         """Fill the time that a step had no use for."""
         frames = round((seconds - self.seconds) * self.fps)
         if frames > 2 * MARGIN:
-            aloft = self.last.action in GAITS and self.last.action not in ON_FOOT
+            aloft = self.last.action in TRAVELS and self.last.action not in GAITS
             self._hold(replace(self.last, direction=None) if aloft else IDLE, len(self.features) + frames)
             self._play_at(1)
 
@@ -111,7 +112,7 @@ class Sequence:
     def _performed(self, step: Step, frames: int, alone: bool = False) -> Floats:
         """The step's own motion, in about this many frames unless it is rigid."""
         own, before = self._own_frames(step), self.features[: 0 if alone else None]
-        if step.count and step.action in ON_FOOT:
+        if step.count and step.action in GAITS:
             take = self.sampler.take(step, STRIDES, before[:0])
             stride = self.book.stride(take.features)
             if stride:
@@ -141,7 +142,7 @@ class Sequence:
 
     def _go_home(self, step: Step, frames: int) -> None:
         distance, bearing = way_home(self.layout, self.features)
-        on_foot = step.action in ON_FOOT
+        on_foot = step.action in GAITS
         if on_foot and abs(bearing) > SHARPEST_BEND:
             turn = self._aimed(Step("turn", "turns", direction="start"))
             self._join(
@@ -165,8 +166,8 @@ class Sequence:
 
     def _paced(self, stride: Stride, count: int) -> Floats:
         """From the way that it stands, if it has just come to a halt."""
-        rest = self._standing()
-        halted = len(self.features) > 1 and self.last.action in ON_FOOT and self.last.count
+        rest = self._standing(stride)
+        halted = len(self.features) > 1 and self.last.action in GAITS and self.last.count
         halted = halted and size(self.layout, self.features[-1] - self.features[-2]) < 0.02
         stance = self.features[-1] if halted and not stride.sideways else rest
         gap = self.book.signal("straddle" if stride.sideways else "stride", np.stack([stance, stance]))[0]
@@ -182,15 +183,19 @@ class Sequence:
             if covered > 0.97 * distance:
                 break
         contacts, share = self.layout.columns["contacts"], np.clip(distance / covered, 0.5, 1.05)
-        shorter = mixed(self._standing()[None], features, np.full(len(features), share))
+        shorter = mixed(self._standing(stride)[None], features, np.full(len(features), share))
         shorter[:, contacts] = features[:, contacts]
         return shorter
 
-    def _standing(self) -> Floats:
+    def _standing(self, stride: Stride) -> Floats:
+        """The pose that footsteps start and end in. What goes along low stays low."""
         if self._rest is None:
             poses = self.sampler.take(IDLE, 2 * FEWEST, self.features[:0]).features
-            self._rest = poses.mean(0) * ~rate_columns(self.layout)
-        return self._rest
+            self._rest = poses.mean(0)
+        middle, height = stride.features.mean(0), self.layout.columns["height"].start
+        return (middle if middle[height] < self._rest[height] - LOW else self._rest) * ~rate_columns(
+            self.layout
+        )
 
     def _layer(self, step: Step, other: Step, start: int) -> None:
         """Two strikes land together. Anything else lasts as long as the step, or is centred in it."""
@@ -205,12 +210,15 @@ class Sequence:
         offset = (len(base) - length) // 2
         if together:
             offset = int(self.book.pulse(step, base).argmax() - self.book.pulse(other, features).argmax())
+            offset = min(max(offset, MARGIN - length), len(base) - MARGIN)
         features = features[max(-offset, 0) : len(base) - offset]
         self.layers.append(Layer(start + max(offset, 0), features, chains_of(other, self.book.body_plan)))
 
     def _hold(self, step: Step, frames: int) -> None:
         start = len(self.features)
-        self.features = self.sampler.prolonged(step, Take(self.features, step.text, np.inf), frames, STRIDES)
+        self.features = self.sampler.prolonged(
+            step, Take(self.features, step.text, np.inf), frames, STRIDES, True
+        )
         self.features[start:] = self._steered(step, self.features[start:])
 
     def _join(self, features: Floats) -> None:

@@ -5,11 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..core.plan import Step
+from ..core.plan import GAITS, Step
 from ..core.skeleton import CHAINS, standard_skeleton
 
-ON_FOOT = ("walk", "run", "trot", "sneak", "crawl")  # their count is of footsteps
-GAITS = (*ON_FOOT, "swim", "fly", "glide", "slither")
+TRAVELS = (*GAITS, "swim", "fly", "glide", "slither")
 TURNS = ("turn", "spin")
 STRIKES = ("kick", "punch", "throw")
 LATERAL = ("left", "right")
@@ -40,7 +39,7 @@ def says(step: Step, pattern: str) -> bool:
 
 
 def circles(step: Step) -> bool:
-    return step.action in GAITS and says(step, r"circl|\blaps?\b|\bloops?\b")
+    return step.action in TRAVELS and says(step, r"circl|\blaps?\b|\bloops?\b")
 
 
 def curves(step: Step) -> bool:
@@ -49,7 +48,7 @@ def curves(step: Step) -> bool:
 
 
 def goes_straight(step: Step) -> bool:
-    if step.action not in GAITS or curves(step):
+    if step.action not in TRAVELS or curves(step):
         return False
     return bool(step.direction or step.count) or not says(step, r"round|about|forth|zig|\bpac|wander|side")
 
@@ -72,16 +71,16 @@ def chains_of(step: Step, body_plan: str = "biped") -> list[str]:
 def unhonoured(step: Step, body_plan: str = "biped") -> list[str]:
     """A sentence for each detail of the step that its motion will not be made to follow."""
     person, legged = body_plan == "biped", bool(standard_skeleton(body_plan).legs)
-    goes = step.action in (*GAITS, *TURNS, "jump")
+    goes = step.action in (*TRAVELS, *TURNS, "jump")
     faults = {
         "is the motion model's guess: it has seen nobody do that": person and step.action in UNSEEN_ACTIONS,
         f"is done {MOST_TIMES} times at most": (step.count or 0) > MOST_TIMES,
         "is not counted": bool(step.count) and not _countable(step, legged),
         f"does not keep to {step.angle or 0:g} degrees": bool(step.angle) and not goes,
-        "does not go back to the start": step.direction == "start" and step.action not in (*GAITS, "turn"),
+        "does not go back to the start": step.direction == "start" and step.action not in (*TRAVELS, "turn"),
         f"is not aimed {step.direction}": step.direction not in (None, "start", "forward")
         and not (person or goes or step.action == "look around"),
-        "has no limb to favour": bool(step.side) and (not legged or step.action in (*GAITS, *TURNS)),
+        "does not keep to that side": bool(step.side) and (not legged or step.action in (*TRAVELS, *TURNS)),
     }
     found = [f'"{step.text}" {fault}.' for fault, holds in faults.items() if holds]
     if step.during:
@@ -101,15 +100,19 @@ def staged(steps: Sequence[Step], body_plan: str) -> list[Step]:
         if step.during:
             merged = replace(step, text=f"{step.text} while {step.during.text}", during=None)
             step = _paired(step, body_plan) or merged
-        count = min(step.count, MOST_TIMES) if step.count and _countable(step, legged) else None
-        for part in _parts(replace(step, count=count)):
+        for part in _parts(_counted(step, legged)):
             whole += _after(whole[-1], part) if whole and body_plan == "biped" else [part]
     return whole
 
 
+def _counted(step: Step, legged: bool) -> Step:
+    count = min(step.count, MOST_TIMES) if step.count and _countable(step, legged) else None
+    return replace(step, count=count, during=step.during and _counted(step.during, legged))
+
+
 def _countable(step: Step, legged: bool) -> bool:
-    if step.action in ON_FOOT:
-        return legged and step.direction != "start" and not circles(step)
+    if step.action in GAITS:
+        return legged and step.action != "crawl" and step.direction != "start" and not circles(step)
     return step.count == 1 or step.action not in UNREPEATABLE
 
 
@@ -125,7 +128,7 @@ def _paired(step: Step, body_plan: str) -> Step | None:
             both = replace(both, text=f"stays {base.text}")
         if other.action == "idle":
             return both
-        if other.action in TURNS and base.action in (*GAITS, "jump"):
+        if other.action in TURNS and base.action in (*TRAVELS, "jump"):
             side = other.direction if other.direction in LATERAL else base.direction
             return replace(both, direction=side, angle=turn_angle(other))
         if (base.action, other.action, body_plan) == ("walk", "crouch", "biped"):

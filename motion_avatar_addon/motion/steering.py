@@ -10,7 +10,7 @@ from ..core.arrays import Floats, spans
 from ..core.plan import Step
 from .editing import ease, mixed
 from .layout import FPS, Layout
-from .staging import GAITS, LATERAL, TURNS, circles, curves, goes_straight
+from .staging import LATERAL, TRAVELS, TURNS, circles, curves, goes_straight
 
 TURN, STEP = 0, slice(1, 3)  # every layout's first columns
 WAYS = {"forward": (0, -1), "backward": (0, 1), "left": (1, 0), "right": (-1, 0)}
@@ -46,7 +46,7 @@ def steered(step: Step, features: Floats, air: Floats) -> Floats:
     if step.action in TURNS:
         laps = max(round(abs(turned) / (2 * np.pi)), 1)
         return _turned(features, sign * (np.radians(step.angle) if step.angle else 2 * np.pi * laps))
-    if step.action in GAITS:
+    if step.action in TRAVELS:
         features[:, TURN] = _bent(step, features, sign)
         return features
     if abs(turned) < STRAY or (step.action == "jump" and (step.angle or step.direction)):

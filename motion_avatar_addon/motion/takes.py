@@ -13,17 +13,18 @@ from torch import Tensor
 from ..core.arrays import Floats
 from ..core.plan import Step
 from ..runtime.device import device
-from .editing import MARGIN, cheapest, ease, mismatches, mixed, rewound, seam, size, softened, spliced, varied
+from .editing import MARGIN, ease, looped, mixed, rewound, seam, size, softened, spliced, varied
 from .momask.length import MOST_TOKENS
 from .momask.quantiser import FRAMES_PER_TOKEN
 from .momask.sampler import seeded_noise
 from .momask.small import BASE, DETAIL, DRAWN_LEVELS
 from .performer import Performer
 from .rules import side_of
-from .staging import GAITS, says
+from .staging import TRAVELS, says
 from .steering import STEP, TURN
 
 TAKES, FINISHED = 8, 3  # all get the base level, and the best get the residual levels
+LONG_TAKE = 25  # tokens, beyond which one fewer is finished
 FURTHER_TAKES = 3  # for a continuation, of which one is finished
 SUBTLE = ("wave", "punch", "clap")  # the base level barely shows them, so twice as many are finished
 SAMEY, SWINGS, HASTES = (
@@ -39,6 +40,8 @@ PACE_COST, PACE_SLACK = 2.0, 0.1  # for the logarithm of a change in speed
 ROUGHNESS_COST = 0.3
 HOLDING_COST = 3.0  # for each unit by which a held pose changes
 CONTEXT = 4  # known tokens that lead into a continuation, and lie on each side of a join
+GAIT_CHUNK = 1.6  # a gait is continued by more than a take's length at a time
+SLACK = 14  # frames by which an action may miss its length, for the playing rate to make up
 SHORTEST_TAKE, LONGEST_TAKE = 8, MOST_TOKENS - CONTEXT
 NEAR, FAR = 0.3, 1.2  # poses that are nearer are spliced, and those further apart get a longer join
 GAPS = (2, 2, 3, 3, 3, 4)  # tokens
@@ -73,13 +76,13 @@ class Sampler:
 
         def judge(features: Floats) -> tuple[Floats, Floats]:
             ways, costs = [features, self.layout.mirrored(features)], [*self.book.misses(step, features)]
-            if step.action in GAITS and step.direction == "backward":
+            if step.action in TRAVELS and step.direction == "backward":
                 ways.append(rewound(self.layout, features))
                 costs.append(self.book.misses(step, ways[-1])[0] + REWINDING_COST)
             return np.stack(ways)[np.argmin(costs, 0), np.arange(len(features))], np.min(costs, 0)
 
         ids = self.model.blank(min(_tokens(frames), MOST_TOKENS))
-        finished = FINISHED * (2 if step.action in SUBTLE else 1)
+        finished = (FINISHED - (len(ids) > LONG_TAKE)) * (2 if step.action in SUBTLE else 1)
         takes: list[Take] = []
         for plain in (PLAIN_TAKES, TAKES - PLAIN_TAKES)[:ROUNDS]:
             takes += self._draw(ids, self._wordings(step, plain), finished, judge)
@@ -96,19 +99,21 @@ class Sampler:
             features = varied(self.layout, features, *self.random.uniform(*np.transpose([SWINGS, HASTES])))
         return replace(best, features=features[:frames])
 
-    def prolonged(self, step: Step, take: Take, frames: int, chunk: int) -> Floats:
+    def prolonged(self, step: Step, take: Take, frames: int, chunk: int, exactly: bool = False) -> Floats:
         """The take gone on with to this length, `chunk` frames at a time, or held if it ends in a pose."""
         following = self.book.continuation(step)
         words, features = take.words if following is step else following.text, take.features
-        pace = _pace(features) if step.action in GAITS else None
-        while (left := frames - len(features)) > 0:
+        pace = _pace(features) if step.action in TRAVELS else None
+        acting = following is step and not (pace or exactly)
+        slack = acting * min(frames // 7, SLACK)  # an exact cut could fall in mid-kick
+        chunk = round(chunk * (GAIT_CHUNK if pace else 1))
+        while (left := frames - len(features)) > slack:
             wanted = left if left <= 1.3 * chunk else chunk
             further = self.following(replace(following, count=None), words, features, wanted, pace)
             if pace and further.cost > take.cost + PACE_COST * PACE_SLACK:  # it flags, or strays
-                features = self._looped(features, take.features)
-            else:
-                features = further.features
-        return features[:frames]
+                return looped(self.layout, features, frames)
+            features = further.features
+        return features[: frames + slack]
 
     def following(
         self, step: Step, words: str, before: Floats, frames: int, pace: float | None = None
@@ -119,9 +124,12 @@ class Sampler:
         known = FRAMES_PER_TOKEN * len(lead)
         new = self.model.blank(min(max(_tokens(frames) + 1, CONTEXT), LONGEST_TAKE))
 
+        holding = says(step, "^stays ") or any(rule.held == step.text for rule in self.book.rules)
+        holding &= step.action not in TRAVELS
+
         def judge(features: Floats) -> tuple[Floats, Floats]:
             costs = self.book.misses(step, features)[0]
-            if any(rule.held == step.text for rule in self.book.rules):
+            if holding:
                 costs += HOLDING_COST * size(self.layout, features - kept[-1]).max(1)
             if pace:
                 for part in np.array_split(features[:, known:], 2, axis=1):
@@ -198,12 +206,6 @@ class Sampler:
         others = [str(words).replace("left", side) for words in self.random.choice(known, plain)]
         styled = [f"{words} {step.manner}".strip() for words in others[::2]]
         return [(words, cost) for words in (*styled, *others[1::2])] + [(step.text, 0)] * (TAKES - plain)
-
-    def _looped(self, features: Floats, take: Floats) -> Floats:
-        """Back into the first take, where the two are most alike."""
-        tail = max(len(features) - len(take) // 2, MARGIN)
-        stop, start = cheapest(mismatches(self.layout, features[tail:], take[: max(len(take) // 3, 1)]))
-        return self.joined(features[: tail + stop], take[start:])
 
     def _awkwardness(self, bridge: Floats, before: int, after: int) -> float:
         """A good join is smooth, direct and short, and neither turns nor hops."""

@@ -12,7 +12,7 @@ from ...core.plan import Step
 from ...core.skeleton import LEGS, Skeleton
 from ...core.vocabulary import BODY_PLAN_OF
 from ..rules import Ranges, Rule, Rulebook, read_rules
-from ..staging import GAITS, LATERAL, curves, goes_straight
+from ..staging import LATERAL, TRAVELS, curves, goes_straight
 from .features import ANIMAL, BONES
 from .measures import measure
 from .repertoire import actions_of, implied_pace, kinds_of, nearest_action
@@ -64,7 +64,7 @@ class AnimalRulebook(Rulebook):
 
     def rule_for(self, step: Step) -> Rule | None:
         rule = super().rule_for(step)
-        if rule is None or step.action not in GAITS:
+        if rule is None or step.action not in TRAVELS:
             return rule
         wordings = [words + _manner(step).replace("right", "left") for words in rule.wordings]
         # Steering cannot straighten a spine, or bend one: the take must already have the track's shape.
@@ -74,7 +74,7 @@ class AnimalRulebook(Rulebook):
         return replace(rule, ranges=rule.ranges | shape, essence=essence, wordings=wordings)
 
     def misses(self, step: Step, features: Floats) -> Floats:
-        haste = ((step.speed == "fast") - (step.speed == "slow")) * (step.action in GAITS)
+        haste = ((step.speed == "fast") - (step.speed == "slow")) * (step.action in TRAVELS)
         speeds = np.log(np.linalg.norm(features[..., ANIMAL.columns["step"]], axis=-1).mean(1) + 1e-3)
         return super().misses(step, features) + PACE_COST * (haste * (np.median(speeds) - speeds)).clip(0)
 
