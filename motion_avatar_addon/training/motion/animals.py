@@ -24,7 +24,7 @@ from .examples import MOST_FRAMES, Examples
 from .scoring import Scores, embed, generate, r_precision, scores
 from .stages import scaled, train_momask
 
-STEPS = {"autoencoder": 5500, "length": 600, "masked": 8000, "residual": 4500, "evaluator": 1200}
+STEPS = {"autoencoder": 5500, "length": 600, "masked": 6000, "residual": 3200, "evaluator": 1200}
 TUNING_STEPS = {"length": 200, "masked": 1200, "residual": 800}
 EVENING = 0.3  # a body plan's share of training is its share of the clips to the power of 1 less this
 
