@@ -110,7 +110,7 @@ class Rulebook:
         return found[name].max(0) if name in found else main_movement(self.layout, features)
 
     def stride(self, features: Floats) -> Stride | None:
-        sideways = abs(np.sin(course(features))) > 0.75
+        sideways = abs(float(np.sin(course(features)))) > 0.75
         gap = self.signal("straddle" if sideways else "stride", features)
         return best_stride(self.layout, features, gap, sideways)
 

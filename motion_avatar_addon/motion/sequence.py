@@ -65,6 +65,7 @@ class Sequence:
         """`seconds` is how long it should take, `exactly` or else as a guide."""
         begun, start, rate = self.seconds, len(self.features), self._rate(step)
         frames = max(round(seconds * self.fps * rate) - JOIN * (exactly and start > 0), FEWEST)
+        stays = start > 0 and says(step, "^stays ") and step.action == self.last.action
         homing = step.direction == "start" and way_home(self.layout, self.features)[0] > HOME
         if homing and step.action in TRAVELS:
             self._go_home(step, frames)
@@ -72,7 +73,7 @@ class Sequence:
             own = min(self._own_frames(step), frames + JOIN)
             risen = self.sampler.following(step, step.text, self.features, own)
             self.features = self.sampler.prolonged(step, risen, start + frames + JOIN * exactly, own)
-        elif says(step, "^stays ") and step.action == self.last.action:
+        elif stays:
             held = self.book.continuation(self.last)
             self._hold(held, start + frames + JOIN * exactly)
         else:
@@ -81,10 +82,10 @@ class Sequence:
             self._layer(step, step.during, start)
         rigid = is_rigid(step) or homing
         if exactly:
-            needed = (len(self.features) - start) / (seconds * self.fps * rate)
-            rate *= float(np.clip(needed, FITTING[0], FITTING[2 if rigid else 1]))
+            needed = (len(self.features) - start) / (seconds * self.fps)
+            rate = float(np.clip(needed, FITTING[0] * rate, FITTING[2 if rigid else 1] * max(rate, 1)))
         self._play_at(rate)
-        self.last = step if not says(step, "^stays ") or step.action != self.last.action else self.last
+        self.last = self.last if stays else step
         if step.seconds:
             self.wait_until(begun + seconds)
 
@@ -167,15 +168,15 @@ class Sequence:
     def _paced(self, stride: Stride, count: int) -> Floats:
         """From the way that it stands, if it has just come to a halt."""
         rest = self._standing(stride)
-        halted = len(self.features) > 1 and self.last.action in GAITS and self.last.count
-        halted = halted and size(self.layout, self.features[-1] - self.features[-2]) < 0.02
+        halted = self.last.action in GAITS and bool(self.last.count)
+        halted = halted and float(size(self.layout, self.features[-1] - self.features[-2])) < 0.02
         stance = self.features[-1] if halted and not stride.sideways else rest
         gap = self.book.signal("straddle" if stride.sideways else "stride", np.stack([stance, stance]))[0]
         return paced(self.layout, stride, count, stance, gap, rest, self.book.free)
 
     def _paced_over(self, stride: Stride, distance: float) -> Floats:
         """As many footsteps as cover the distance, each a little shorter so that they do not pass it."""
-        footstep = np.linalg.norm(stride.features[:, STEP].sum(0)) / (1 if stride.sideways else 2)
+        footstep = float(np.linalg.norm(stride.features[:, STEP].sum(0))) / (1 if stride.sideways else 2)
         fewest = max(int(distance / max(footstep, 0.1)), 1)
         for count in range(fewest, fewest + 3):
             features = self._paced(stride, count)

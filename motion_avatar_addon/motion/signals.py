@@ -49,7 +49,7 @@ def signals(features: Floats) -> dict[str, Floats]:
         "clap": over(-length(hand - joint("RightHand")), -0.35),
         "lean": over(hips - joint("Neck")[..., 2], -0.47),
         "low": over(-hips, -0.86),
-        "gaze": over(gaze, 0.1),
+        "gaze": over(gaze - gaze[:, :1].clip(0), 0.1),
         "left": over(moved[..., 0].max(0), 0.05),
         "forward": over(-moved[..., 1].min(0), 0.05),
         "backward": over(moved[..., 1].max(0), 0.05),

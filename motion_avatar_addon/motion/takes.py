@@ -137,7 +137,7 @@ class Sampler:
             return features, costs
 
         many = 2 if step.action in (*SUBTLE, "stand up") else 1
-        takes = self._draw(torch.cat([lead, new]), [(words, 0)] * FURTHER_TAKES * many, many, judge)
+        takes = self._draw(torch.cat([lead, new]), [(words, 0.0)] * FURTHER_TAKES * many, many, judge)
         best = min(takes, key=lambda take: take.cost)
         return replace(best, features=_faded(kept, best.features, known))
 
@@ -246,7 +246,7 @@ def _pace(features: Floats) -> float:
 
 def _faded(first: Floats, second: Floats, shared: int) -> Floats:
     """`second` begins with the model's own copy of the last `shared` frames of `first`."""
-    weights = ease(1 + (np.arange(shared) + 1 - shared) / min(shared, 2 * MARGIN))
+    weights = ease(1 + np.arange(1.0 - shared, 1) / min(shared, 2 * MARGIN))
     return np.concatenate(
         [first[:-shared], mixed(first[-shared:], second[:shared], weights), second[shared:]]
     )
