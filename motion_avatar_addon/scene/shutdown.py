@@ -1,6 +1,6 @@
 """A clean exit where Blender is the `bpy` module of another program.
 
-Blender shuts down when that module is freed. With torch loaded, the classes of some add-ons and of this
+Blender shuts down when that module is freed. With torch loaded, the classes of the glTF add-on and of this
 package outlive the interpreter and hold on to it, so the process prints leak reports or hangs.
 """
 
@@ -10,7 +10,7 @@ import sys
 import addon_utils
 import bpy
 
-HOLDERS = ("io_scene_gltf2", "io_scene_fbx", "rigify", __name__.partition(".")[0])
+HOLDERS = ("io_scene_gltf2", "io_scene_fbx", __name__.partition(".")[0])
 
 
 def release_bpy_at_exit() -> None:
