@@ -8,10 +8,12 @@ import pytest
 import torch
 
 from motion_avatar_addon.core.errors import CancelledError, ModelMissingError, MotionAvatarError
-from motion_avatar_addon.core.plan import Looks, Part, Plan, Step
-from motion_avatar_addon.planner.model import ADAPTER_FILE, Writer, load_model
-from motion_avatar_addon.planner.reader import read_prompt
+from motion_avatar_addon.core.plan import Looks, Part, Plan
+from motion_avatar_addon.planner.details import read_step
+from motion_avatar_addon.planner.model import ADAPTER_FILE, Writer, load_tuned
+from motion_avatar_addon.planner.reader import preference, read_prompt
 from motion_avatar_addon.runtime.progress import Progress
+from motion_avatar_addon.runtime.store import hub_model
 
 PROMPT = "an old woman in a red coat walks forward, then waves"
 
@@ -21,7 +23,7 @@ def test_two_steps_with_looks_take_few_passes():
     plan = read_prompt(PROMPT, Progress(lambda fraction, label: fractions.append(fraction)))
     looks = Looks(sex="female", age="old", parts=(Part("coat", "red"),))
     assert plan == Plan(
-        "human", "an old woman", looks, (Step("walk", "walks forward"), Step("wave", "waves"))
+        "human", "an old woman", looks, (read_step("walk", "walks forward"), read_step("wave", "waves"))
     )
     assert fractions == sorted(fractions) and fractions[-1] < 1
     assert 5 < len(fractions) <= 15  # the answer has 20 tokens
@@ -30,21 +32,36 @@ def test_two_steps_with_looks_take_few_passes():
 @pytest.mark.parametrize(
     ("prompt", "species", "subject", "steps"),
     [
-        ("jumps twice", "human", "", [Step("jump", "jumps twice")]),
+        ("jumps twice", "human", "", [read_step("jump", "jumps twice")]),
         ("wizard", "human", "wizard", []),
-        ("Knight, sword slash", "human", "Knight", [Step("attack", "sword slash")]),
-        ("a man walks like a duck for 6 seconds", "human", "a man", [Step("walk", "walks like a duck", 6)]),
-        ("a boy runs while waving", "human", "a boy", [Step("run", "runs while waving")]),
+        ("Knight, sword slash", "human", "Knight", [read_step("attack", "sword slash")]),
+        (
+            "a man walks like a duck for 6 seconds",
+            "human",
+            "a man",
+            [read_step("walk", "walks like a duck", 6)],
+        ),
+        (
+            "a boy runs while waving",
+            "human",
+            "a boy",
+            [read_step("run", "runs", during=read_step("wave", "waving"))],
+        ),
         (
             "a griffin takes off and glides",
             "dragon",
             "a griffin",
-            [Step("take off", "takes off"), Step("glide", "glides")],
+            [read_step("take off", "takes off"), read_step("glide", "glides")],
         ),
-        ("a cat, no wait, a dog trots", "dog", "a dog", [Step("trot", "trots")]),
-        ("a fox chases a hen", "fox", "a fox", [Step("run", "chases a hen")]),
-        ("a wolf doesn't run, it walks slowly", "wolf", "a wolf", [Step("walk", "walks slowly")]),
-        ("a fox sits after jumping", "fox", "a fox", [Step("jump", "jumping"), Step("sit", "sits")]),
+        ("a cat, no wait, a dog trots", "dog", "a dog", [read_step("trot", "trots")]),
+        ("a fox chases a hen", "fox", "a fox", [read_step("run", "chases a hen")]),
+        ("a wolf doesn't run, it walks slowly", "wolf", "a wolf", [read_step("walk", "walks slowly")]),
+        (
+            "a fox sits after jumping",
+            "fox",
+            "a fox",
+            [read_step("jump", "jumping"), read_step("sit", "sits")],
+        ),
     ],
 )
 def test_reading(prompt, species, subject, steps):
@@ -58,7 +75,7 @@ def test_an_animal_keeps_its_name_and_its_parts():
     plan = read_prompt("a black horse with a white mane and a red saddle gallops, then rears up")
     looks = Looks(colour="black", parts=(Part("mane", "white"), Part("saddle", "red")))
     assert plan == Plan(
-        "horse", "a black horse", looks, (Step("run", "gallops"), Step("rear up", "rears up"))
+        "horse", "a black horse", looks, (read_step("run", "gallops"), read_step("rear up", "rears up"))
     )
 
 
@@ -69,7 +86,7 @@ def test_a_name_can_say_the_sex_or_the_age():
 
 def test_scenery_is_left_out_with_a_warning():
     plan = read_prompt("a girl dances in a snowy forest")
-    assert plan.steps == (Step("dance", "dances"),)
+    assert plan.steps == (read_step("dance", "dances"),)
     assert len(plan.warnings) == 1 and '"in a snowy forest"' in plan.warnings[0]
 
 
@@ -116,7 +133,7 @@ def test_cancel_lands_between_passes_and_leaves_nothing_behind():
 def test_a_damaged_adapter_is_refused(tmp_path):
     (tmp_path / ADAPTER_FILE).write_bytes(b"cut short")
     with pytest.raises(ModelMissingError, match="damaged"):
-        load_model(tmp_path)
+        load_tuned(tmp_path)
 
 
 def test_guesses_save_passes_and_change_no_token():
@@ -133,9 +150,68 @@ def test_guesses_save_passes_and_change_no_token():
 
     def write(guess_at):
         passes = []
-        writer = Writer(trunk, tokens[:3], lambda: passes.append(None))
+        writer = Writer(trunk, trunk.embed_tokens.weight, tokens[:3], lambda: passes.append(None))
         return [writer(range(50), guess_at(index)) for index in range(12)], len(passes)
 
     assert write(lambda index: []) == (answer, 12)
     assert write(lambda index: answer[index:]) == (answer, 2)
     assert write(lambda index: [answer[index], 49, 48, 47]) == (answer, 6)
+
+
+KICK, THROW = ("kick", "left", None, None), ("throw", None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "steps"),
+    [
+        ("a person kicks with his left leg then throws something", [KICK, THROW]),
+        ("a person kicks with his left leg after throwing something", [THROW, KICK]),
+        ("a person kicks with his left leg while throwing something", [(KICK, THROW)]),
+        (
+            "a man takes three steps forward, then one back",
+            [("walk", None, "forward", 3), ("walk", None, "backward", 1)],
+        ),
+        (
+            "a man pivots 180 degrees and walks back to where he started",
+            [("turn", None, None, 180), ("walk", None, "start", None)],
+        ),
+    ],
+)
+def test_the_examples_of_fg_t2m(prompt, steps):
+    def brief(step):
+        own = (step.action, step.side, step.direction, step.count or step.angle)
+        return (own, brief(step.during)) if step.during else own
+
+    plan = read_prompt(prompt)
+    assert ([brief(step) for step in plan.steps], plan.warnings) == (steps, ())
+
+
+def test_a_dialogue():
+    plan = read_prompt("a fox walks, then jumps")
+    for said in (
+        "make it faster",
+        "now a white one",
+        "then sit down",
+        "make it a wolf",
+        "run instead",
+        "drop the jump",
+    ):
+        plan = read_prompt(said, previous=plan)
+    assert (plan.species, plan.looks) == ("wolf", Looks(colour="white"))
+    assert [step.action for step in plan.steps] == ["run", "sit"]
+
+
+def test_another_language_gets_a_plain_message():
+    with pytest.raises(MotionAvatarError, match="only English"):
+        read_prompt("une femme marche puis saute")
+
+
+def test_another_instruct_model_can_be_the_planner(monkeypatch, tmp_path):
+    monkeypatch.setattr(preference, "model", str(hub_model("planner")))
+    plan = read_prompt("a tiger jumps")
+    assert (plan.species, plan.steps[0].action) == ("tiger", "jump")
+    for model, reason in ((str(tmp_path), "has to hold an instruct model"), ("someone/model", "offline")):
+        monkeypatch.setattr(preference, "model", model)
+        monkeypatch.setattr(preference, "online", False)
+        with pytest.raises(MotionAvatarError, match=reason):
+            read_prompt("a tiger jumps")

@@ -18,6 +18,7 @@ The subject, the steps and what was left out are copied from the prompt. Every o
 Reading and training both walk this grammar, and differ only in who picks each token.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from typing import Protocol
@@ -52,6 +53,7 @@ MAX_EDITS = 8
 
 TRAITS = {"sex": SEXES, "age": AGES, "build": BUILDS, "size": SIZES}
 _RESPELLED = {"short": "small"}  # no label may be the start of another, as this is of "short hair"
+_CLAUSE = re.compile(r"(before|after) (s?he|it|they) (?!has|is|was|finishes|stops)\w+(s|ed)")
 _UNSPACED = (BEGIN, END, LABEL, JOIN, DURING, LINE, LEFT_OUT, *MARKS)
 
 
@@ -133,6 +135,11 @@ class Form:
             self._word_at += [position] * len(tokens)
         self._unused = set(range(len(wording.words)))
         self._joinable: set[int] = set()
+        texts = [word.text for word in wording.words]
+        # The verb of "before he sits" has to be in a step.
+        self._owed = {
+            at for at in range(2, len(texts)) if _CLAUSE.fullmatch(" ".join(texts[at - 2 : at + 1]))
+        }
 
     def fill(self) -> Answer:
         subject, _ = self._copy(self._unused, ends=[LABEL], instead=[LABEL], guess=self._tokens)
@@ -151,7 +158,8 @@ class Form:
 
     def _next_step(self) -> Edit | str:
         """A line of a first prompt's answer, or the mark that ends them."""
-        own, mark = self._copy(self._unused, ends=[LABEL, JOIN], instead=[LEFT_OUT, END])
+        endings = [] if self._owed & self._unused else [LEFT_OUT, END]
+        own, mark = self._copy(self._unused, ends=[LABEL, JOIN], instead=endings)
         return Edit(THEN, step=self._step(own, mark)) if own else mark
 
     def _edit(self, earlier: Sequence[Edit]) -> Edit | str:

@@ -21,11 +21,19 @@ def respelled(text: str) -> str:
 
 
 def explained(wording: Wording) -> Wording:
-    kinds = {name: kind for kind, names in _lists()["kinds"].items() for name in names.split()}
-    words = [
-        replace(word, text=f"{word.text} {kinds[word.text]}") if word.text in kinds else word
-        for word in wording.words
-    ]
+    """A name that is followed by its kind already, as in "a diamondback rattlesnake", is left alone."""
+    lists = _lists()
+    notes = {
+        name: note
+        for table in ("kinds", "senses")
+        for note, names in lists[table].items()
+        for name in names.split()
+    }
+    words = list(wording.words)
+    for at, word in enumerate(words):
+        note = notes.get(word.text)
+        if note and not any(after.text.endswith(note) for after in words[at + 1 : at + 2]):
+            words[at] = replace(word, text=f"{word.text} {note}")
     return replace(wording, words=tuple(words))
 
 
