@@ -154,6 +154,13 @@ def test_a_messy_mesh_is_fitted_like_a_clean_one(spoil):
     assert pivot_error(fit_skeleton(spoil(mesh, np.random.default_rng(0))).skeleton, true) < 0.07
 
 
+def test_an_arm_does_not_run_on_into_a_club():
+    mesh, true = person(0)
+    hand = true.tails[true.index("RightHand")]
+    fitted = fit_skeleton(join([mesh, tube(hand, hand - (0.5, 0, 0), [0.03, 0.04, 0.05])])).skeleton
+    assert np.linalg.norm(fitted.head("RightHand") - true.head("RightHand")) < 0.07
+
+
 def hull(points):
     return Mesh(points, ConvexHull(points).simplices)
 

@@ -21,6 +21,7 @@ UNLIKE = 0.12  # and by more, never: a coil is symmetric, though its snake is no
 LEAST_BEND = 0.02  # of a limb's length; it tells inverse kinematics which way a knee folds
 STRAIGHT = 0.08  # a limb that bends the wrong way by more than this was modelled so
 STUB = 1.5  # patches: a shorter tail is straight
+UNEQUAL = 1.2  # the most that one arm is longer than the other
 SHORTEST = 0.004  # bone
 
 
@@ -33,6 +34,8 @@ def place_joints(opinion: Opinion, points: Floats, twins: tuple[Floats, Bools] |
     standard = standard_skeleton(plan, optional=True).chain_points()
     absent = OPTIONAL_CHAINS[plan] - opinion.present
     chains = {name: opinion.landmarks[SPANS[name]] for name in standard if name in SPANS.keys() - absent}
+    if plan == "biped":
+        chains |= _equal_arms(chains["LeftArm"], chains["RightArm"])
     even = set() if twins is None else _symmetric(chains, *twins)
     solid = Solid(points, opinion.grain / VOXELS_IN_A_PATCH)
 
@@ -103,6 +106,16 @@ def _serpent_line(chains: Chains, solid: Solid, points: Floats) -> Floats:
 
 def _length(line: Floats) -> float:
     return float(np.linalg.norm(np.diff(line, axis=0), axis=1).sum())
+
+
+def _equal_arms(left: Floats, right: Floats) -> Chains:
+    """An arm much longer than the other has run on into what it holds, and is drawn back along itself."""
+    (name, longer), (_, shorter) = sorted(
+        (("LeftArm", left), ("RightArm", right)), key=lambda arm: -_length(arm[1])
+    )
+    if _length(longer) <= UNEQUAL * _length(shorter):
+        return {}
+    return {name: resample(longer, shares_along(shorter) * _length(shorter) / _length(longer))}
 
 
 def _uncrumpled(tail: Floats, grain: float) -> Floats:
