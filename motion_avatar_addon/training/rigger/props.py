@@ -67,7 +67,7 @@ def with_wings(figure: Figure, donors: Donors, random: Generator) -> Figure:
         return figure
     upright = figure.body_plan == "biped"
     span = np.linalg.norm(donor.landmarks[WING + 3] - donor.landmarks[WING])
-    scale = random.uniform(0.8, 2.8) * _trunk_length(figure) / span
+    scale = random.uniform(0.8, 2.8) * _trunk_length(figure) / float(span)
     root = figure.landmarks[HIPS + 3] + ((0, 0.07, 0.03) if upright else (0, 0, 0.03))
     figure = _take(figure, donor, ("Wing",), scale, (root - scale * donor.landmarks[WING]) * (0, 1, 1))
     landmarks, renamed = figure.landmarks.copy(), np.arange(COUNT, dtype=np.uint8)
