@@ -83,6 +83,8 @@ def measure(features: Floats) -> dict[str, Floats]:
         "hands_at_start": reach[:, :, 0, 2].max(0),
         "hands_lowest": hands[..., 2].min((0, 2)),
         "hand_speed": length(rate(hands[0])).max(1),
+        "hurl": (-rate(reach[0, ..., 1]) * (reach[0, ..., 2] > -0.1)).max(1),
+        "hand_at_end": reach[0, :, -1, 2],
         "hand_to_head": length(hands[0] - joint("Head")).min(1),
         "wave": swing.sum(1) / FPS,
         "wave_throughout": np.min([half.sum(1) for half in np.array_split(swing, 2, axis=1)], 0) / FPS,
