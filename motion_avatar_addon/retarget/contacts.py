@@ -16,7 +16,10 @@ def planted(contacts: Floats, balls: Floats, clearances: Floats, speed: Floats, 
 
     A body that is neither running nor in the air always has half of its feet down, whatever the contacts say.
     """
-    slips, above_lowest = _slips(balls, fps), clearances - clearances.min(1, keepdims=True)
+    # A long foot dips through the floor as it pushes off, which must not make the others look raised.
+    lowest = clearances.min(1, keepdims=True)
+    floor = np.maximum(lowest, min(np.percentile(lowest, 75), 0))
+    slips, above_lowest = _slips(balls, fps), clearances - floor
     slow = uniform_filter1d(slips, max(round(0.3 * fps), 1), axis=0) < RESTING
     half = balls.shape[1] // 2
     # The feet of a long body are far apart, so an error in its pitch leaves some well over the others.
