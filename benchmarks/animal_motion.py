@@ -99,9 +99,11 @@ def flies(take):
 
 
 def lies_dead(take):
-    """Its skin is on the floor, and a body that stood on legs is lower than it stood."""
-    fallen = not take.feet or take["Spine1"][-1, 2] < 0.8 * take.rest["Spine1"][2]
-    return take.lowest[-1] < 0.036 and fallen
+    """Its skin is on the floor, and a body that stood on legs has sunk or rolled over."""
+    if take.lowest[-1] > 0.036 or not take.feet:
+        return take.lowest[-1] <= 0.036
+    now, once = (take["LeftUpLeg"] - take["RightUpLeg"])[-1], take.rest["LeftUpLeg"] - take.rest["RightUpLeg"]
+    return take["Spine1"][-1, 2] < 0.8 * take.rest["Spine1"][2] or now @ once < 0.5 * once @ once
 
 
 CHECKS = {

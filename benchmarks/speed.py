@@ -20,6 +20,7 @@ from motion_avatar_addon.scene.files import start_empty
 PROMPTS = {
     "one step": "a farmer jumps",
     "two steps": "an old woman in a red coat walks forward, then waves",
+    "an animal, two steps": "a red fox trots, then jumps",
     "20 s of one step": "a ninja runs for 20 seconds",
     "six steps": "a tall guard in black boots walks, turns left, crouches, stands up, kicks and then bows",
 }
@@ -62,6 +63,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "a.fbx")
         timed(through_api, "a man waves", 0, path)
+        timed(through_api, "a cat sits", 0, path)
         for name, prompt in PROMPTS.items():
             routes = ((through_api, RUNS), (through_sidebar, RUNS), (through_command, 1))
             times = [[timed(route, prompt, seed, path) for seed in range(runs)] for route, runs in routes]

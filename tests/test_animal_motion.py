@@ -1,6 +1,5 @@
 """Animals from a prompt to the posed rig."""
 
-import bpy
 import numpy as np
 import pytest
 from scenes import joint, last_frame, snapshot
@@ -72,10 +71,9 @@ def test_each_body_plan_is_created_and_travels_where_it_faces(scene, prompt, bod
     assert -y > max(0.5 * armature.children[0].dimensions.y, 2 * abs(x))
 
 
-def test_an_action_that_does_not_suit_is_swapped_and_said(scene):
-    scene.motion_avatar.prompt = "a shark sits"
-    assert bpy.ops.motion_avatar.generate() == {"FINISHED"}
-    assert "cannot sit" in scene.motion_avatar.warnings
+def test_an_action_that_does_not_suit_is_swapped_and_said(tmp_path, capsys):
+    assert cli.main(["create", "a shark sits", "-o", str(tmp_path / "shark.fbx"), "--triangles", "4000"]) == 0
+    assert "The shark cannot sit" in capsys.readouterr().out
 
 
 def test_a_mouse_steps_faster_than_an_elephant():

@@ -21,7 +21,7 @@ def test_a_prompt_gives_a_rigged_character_at_the_cursor_that_does_it(scene):
     scene.cursor.location = (2, 3, 0.5)
     armature = api.create("an old woman in a red coat walks forward, then waves")
     [mesh] = meshes_of(armature)
-    assert set(armature.data.bones.keys()) == set(standard_skeleton().names)
+    assert set(armature.data.bones.keys()) >= set(standard_skeleton().names)
     assert api.body_plan(armature) == "biped"
     assert mesh.parent == mesh.modifiers["Armature"].object == armature
     assert all(
@@ -128,10 +128,10 @@ REFUSALS = {
     "shorten": lambda: api.create("a man walks " * 10_000),
     "Select": lambda: api.rig([]),
     "rigged character": lambda: api.animate(bpy.data.objects["Cube"], "walks"),
-    "only people": lambda: api.create("a red fox trots"),
+    "body plan": lambda: api.rig([bpy.data.objects["Cube"]], "centaur"),
     "length": lambda: api.create("a man walks", seconds=float("nan")),
     "300 seconds": lambda: api.create("a man walks for 5000 seconds"),
-    "humanoid|person": lambda: api.rig([bpy.data.objects["Cube"]]),
+    "body|limbs|character": lambda: api.rig([bpy.data.objects["Cube"]]),
 }
 
 

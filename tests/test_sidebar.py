@@ -8,7 +8,7 @@ from scenes import posed, snapshot
 import motion_avatar_addon
 from motion_avatar_addon import api
 from motion_avatar_addon.runtime.progress import SILENT
-from motion_avatar_addon.scene import operations, prompting, work
+from motion_avatar_addon.scene import prompting, rigging, work
 from motion_avatar_addon.scene.work import Request
 from motion_avatar_addon.ui.operators import status
 
@@ -69,7 +69,7 @@ def test_a_missing_model_while_offline_is_one_sentence(scene, tmp_path, monkeypa
 @pytest.mark.parametrize("meddle", ["delete", "move"])
 def test_a_mesh_that_changes_during_the_job_is_left_alone(scene, meddle):
     mesh = api.generate_avatar("a man")
-    write = operations.rig_and_animate([mesh], Request("waves"))(SILENT)
+    write = rigging.rig_and_animate([mesh], Request("waves"))(SILENT)
     if meddle == "delete":
         bpy.data.objects.remove(mesh)
     else:

@@ -14,7 +14,6 @@ from ..runtime.progress import Progress
 from ..runtime.store import catalog, fetch
 from .animating import Animating
 from .generating import Generating
-from .rigging import rig_and_animate as rig_and_animate
 from .rigging import write_rig_for
 from .work import Outcome, Request, Work, may_download
 

@@ -17,7 +17,7 @@ _END_OF_NOUN = re.compile(r" (?:with|without|in|of|on|from|that|who|which|wearin
 def describe(plan: Plan, seed: int, rng: np.random.Generator) -> Row:
     row, looks = _kind(plan), plan.looks
     tint = looks.colour or next((p.colour for p in looks.parts if p.name in LOOKS["coat"] and p.colour), None)
-    morphs = [{}] if tint else [{}, *row["morphs"]]
+    morphs: list[Row] = [{}] if tint else [{}, *row["morphs"]]
     row = merged(row, morphs[seed % len(morphs)])
     row = merged(row, row["young"]) if looks.age == "child" else row
     row = _recoloured(row, tint) if tint else row

@@ -167,7 +167,7 @@ class Coat:
             layers[:3] += (colour(row, "back")[:, None] - layers[:3]) * back
         if share := row["under"].get(region):
             belly = ramp(upness, 2 * share - 1 + row["fade"], 2 * share - 1 - row["fade"])
-            plates = 1.0
+            plates: Floats | float = 1.0
             if row["belly_plates"]:
                 plates = 1 - 0.2 * ramp(np.cos(2 * np.pi * along * form.length / row["belly_plates"]), 0.6, 1)
             layers[:3] += (colour(row, "belly")[:, None] * plates - layers[:3]) * belly

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from scipy.linalg import qr, svdvals
 from scipy.spatial.distance import cdist, pdist
 
 from ...core.arrays import Floats, Ints
@@ -73,8 +74,8 @@ def r_precision(distances: Floats, owners: Ints) -> Floats:
 def frechet_distance(ours: Floats, theirs: Floats) -> float:
     """By singular values, which need no more samples than dimensions."""
     a, b = ((points - points.mean(0)) / np.sqrt(len(points) - 1) for points in (ours, theirs))
-    a, b = (np.linalg.qr(spread.astype(float), "r") for spread in (a, b))
-    spreads = np.square(a).sum() + np.square(b).sum() - 2 * np.linalg.norm(a @ b.T, "nuc")
+    a, b = (qr(spread.astype(float), mode="economic")[1] for spread in (a, b))
+    spreads = np.square(a).sum() + np.square(b).sum() - 2 * svdvals(a @ b.T).sum()
     return float(np.square(ours.mean(0) - theirs.mean(0)).sum() + spreads)
 
 
