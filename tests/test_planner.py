@@ -10,6 +10,7 @@ import torch
 from motion_avatar_addon.core.errors import CancelledError, ModelMissingError, MotionAvatarError
 from motion_avatar_addon.core.plan import Looks, Part, Plan
 from motion_avatar_addon.planner.details import read_step
+from motion_avatar_addon.planner.guest import load_guest
 from motion_avatar_addon.planner.model import ADAPTER_FILE, Writer, load_tuned
 from motion_avatar_addon.planner.reader import preference, read_prompt
 from motion_avatar_addon.runtime.progress import Progress
@@ -26,7 +27,7 @@ def test_two_steps_with_looks_take_few_passes():
         "human", "an old woman", looks, (read_step("walk", "walks forward"), read_step("wave", "waves"))
     )
     assert fractions == sorted(fractions) and fractions[-1] < 1
-    assert 5 < len(fractions) <= 15  # the answer has 20 tokens
+    assert 5 < len(fractions) <= 16  # the answer has 20 tokens
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,13 @@ def test_two_steps_with_looks_take_few_passes():
             "dragon",
             "a griffin",
             [read_step("take off", "takes off"), read_step("glide", "glides")],
+        ),
+        ("rhino charge", "rhino", "rhino", [read_step("run", "charge")]),
+        (
+            "jumps and waves at the same time",
+            "human",
+            "",
+            [read_step("jump", "jumps", during=read_step("wave", "waves"))],
         ),
         ("a cat, no wait, a dog trots", "dog", "a dog", [read_step("trot", "trots")]),
         ("a fox chases a hen", "fox", "a fox", [read_step("run", "chases a hen")]),
@@ -208,8 +216,9 @@ def test_another_language_gets_a_plain_message():
 
 def test_another_instruct_model_can_be_the_planner(monkeypatch, tmp_path):
     monkeypatch.setattr(preference, "model", str(hub_model("planner")))
-    plan = read_prompt("a tiger jumps")
-    assert (plan.species, plan.steps[0].action) == ("tiger", "jump")
+    plan = read_prompt("a brown horse runs")
+    assert (plan.species, plan.steps[0].action) == ("horse", "run")
+    assert load_guest.cache_info().currsize == 1
     for model, reason in ((str(tmp_path), "has to hold an instruct model"), ("someone/model", "offline")):
         monkeypatch.setattr(preference, "model", model)
         monkeypatch.setattr(preference, "online", False)

@@ -1,6 +1,6 @@
 """How a prompt was read: who the character is, how it looks and what it does."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .vocabulary import BODY_PLAN_OF
@@ -83,7 +83,7 @@ class Plan:
         """The reverse of `dataclasses.asdict`."""
 
         def step(own: dict[str, Any]) -> Step:
-            return Step(**own | {"during": own["during"] and step(own["during"])})
+            return replace(Step(**own), during=step(own["during"]) if own["during"] else None)
 
         looks = Looks(**fields["looks"] | {"parts": tuple(Part(**part) for part in fields["looks"]["parts"])})
         steps = tuple(map(step, fields["steps"]))

@@ -54,7 +54,7 @@ def revise_plan(
         if edit.verb in ("longer", "shorter") and untimed:
             own = untimed.pop(0).seconds
         changes.append(
-            Change(edit.verb, edit.target, edit.step and replace(steps[edit.step], seconds=own), own)
+            Change(edit.verb, edit.target, replace(steps[edit.step], seconds=own) if edit.step else None, own)
         )
     if untimed and previous.steps and all(edit.verb not in (THEN, SWAP, CHANGE) for edit in answer.edits):
         changes.append(Change("longer", ALL, seconds=untimed.pop(0).seconds))
@@ -89,11 +89,11 @@ def _read_steps(
         ]
     steps: dict[StepSpans, Step] = {}
     for spans in reversed(words):  # so that what is done during a step is read before it
-        during = spans.during and steps[spans.during]
+        during = steps[spans.during] if spans.during else None
         action, text = spans.action, wording.quote(words[spans])
-        earlier = [other for other in words if other.action and other.own.start < spans.own.start]
-        if action and earlier and _VERBLESS.fullmatch(wording.quote(spans.own).lower()):
-            last = max(earlier, key=lambda other: other.own.start)
+        before = [other for other in words if other.action and other.own.start < spans.own.start]
+        if action and before and _VERBLESS.fullmatch(wording.quote(spans.own).lower()):
+            last = max(before, key=lambda other: other.own.start)
             action = last.action
             text = text if spans.joined else f"{wording.quote((last.joined or last.own)[:1])} {text}"
         steps[spans] = read_step(action, text, during=during)

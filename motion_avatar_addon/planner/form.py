@@ -18,7 +18,6 @@ The subject, the steps and what was left out are copied from the prompt. Every o
 Reading and training both walk this grammar, and differ only in who picks each token.
 """
 
-import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from typing import Protocol
@@ -28,6 +27,7 @@ from tokenizers import Tokenizer
 from ..core.plan import Looks, Part
 from ..core.vocabulary import ACTIONS, AGES, BODY_PLAN_OF, BUILDS, COLOURS, PARTS, SEXES, SIZES
 from ..runtime.store import hub_model
+from . import cues
 from .answer import (
     CHANGE,
     EDITS,
@@ -53,7 +53,6 @@ MAX_EDITS = 8
 
 TRAITS = {"sex": SEXES, "age": AGES, "build": BUILDS, "size": SIZES}
 _RESPELLED = {"short": "small"}  # no label may be the start of another, as this is of "short hair"
-_CLAUSE = re.compile(r"(before|after) (s?he|it|they) (?!has|is|was|finishes|stops)\w+(s|ed)")
 _UNSPACED = (BEGIN, END, LABEL, JOIN, DURING, LINE, LEFT_OUT, *MARKS)
 
 
@@ -136,13 +135,13 @@ class Form:
         self._unused = set(range(len(wording.words)))
         self._joinable: set[int] = set()
         texts = [word.text for word in wording.words]
-        # The verb of "before he sits" has to be in a step.
-        self._owed = {
-            at for at in range(2, len(texts)) if _CLAUSE.fullmatch(" ".join(texts[at - 2 : at + 1]))
-        }
+        self._owed, self._links = cues.owed_verbs(texts), cues.simultaneous_links(texts)
+        self._unused -= self._links
+        self._named = not context and cues.opens_with_a_character(texts)
 
     def fill(self) -> Answer:
-        subject, _ = self._copy(self._unused, ends=[LABEL], instead=[LABEL], guess=self._tokens)
+        unnamed = [] if self._named else [LABEL]
+        subject, _ = self._copy(self._unused, ends=[LABEL], instead=unnamed, guess=self._tokens)
         self._joinable = set(self._word_at) - set(subject)
         so_far = self._context.species if self._context else "human"
         species = self._choose(BODY_PLAN_OF if subject else [so_far], likely=so_far)
@@ -181,7 +180,10 @@ class Form:
         """The rest of a step's line, after its own words and the mark that ended them."""
         joined = self._copy(self._joinable, ends=[LABEL])[0] if mark == JOIN else range(0)
         action = self._choose(ACTIONS)
-        if self._choose([LINE, DURING] if self._has_words() and not alone else [LINE]) == LINE:
+        endings = [LINE, DURING] if self._has_words() and not alone else [LINE]
+        if DURING in endings and own.stop in self._links and own.stop + 1 in self._unused:
+            endings = [DURING]
+        if self._choose(endings, likely=endings[0]) == LINE:
             return StepSpans(action, own, joined)
         return StepSpans(action, own, joined, self._step(*self._copy(self._unused, [LABEL]), alone=True))
 

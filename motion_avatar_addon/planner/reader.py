@@ -62,7 +62,7 @@ def read_prompt(
         raise MotionAvatarError(_NO_CHANGE if previous else _NOTHING_FOUND)
     progress(0.0, "Loading the planner")
     planner, passes = planner or _preferred(progress), count()
-    context = previous and Context(previous.species, tuple(step.action for step in previous.steps))
+    context = Context(previous.species, tuple(step.action for step in previous.steps)) if previous else None
     writer = planner.writer(
         wording, context, lambda: progress(1 - 0.25 ** (next(passes) / _USUAL_PASSES), "Reading the prompt")
     )

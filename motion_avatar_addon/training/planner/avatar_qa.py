@@ -65,7 +65,12 @@ def make_items(seed: int) -> Iterator[dict[str, Any]]:
                 plan = dictated(example, speller, plan)
             except (LookupError, MotionAvatarError):  # such as a follow-up about a step that is not there
                 break
-            turns.append((_typed(example.prompt, random), _output(plan)))
+            turns.append(
+                (
+                    _typed(example.prompt, random),
+                    _output(plan) if turns or plan.subject or plan.steps else NOTHING,
+                )
+            )
             if not plan.steps:
                 break
             example = make_follow_up(
@@ -93,8 +98,6 @@ def _typed(prompt: str, random: Random) -> str:
 
 
 def _output(plan: Plan) -> str:
-    if not plan.subject and not plan.steps:
-        return NOTHING
     motions = [
         " while ".join(part.action.title() for part in (step, step.during) if part) for step in plan.steps
     ]

@@ -109,7 +109,8 @@ def _losses(
 ) -> dict[str, Tensor]:
     tokens = torch.zeros(ROWS, ROW_TOKENS, dtype=torch.long)
     starts = torch.zeros_like(tokens)  # of the example that each token belongs to
-    places, options, answers = [], [], []
+    places, answers = [], []
+    options: list[list[int]] = []
     for row, lessons in enumerate(_draw_batch(random, speller)):
         start = 0
         for lesson in lessons:
