@@ -9,7 +9,7 @@ from collections import defaultdict
 from functools import cache
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, label
+from scipy.ndimage import binary_dilation, gaussian_filter1d, label
 
 from motion_avatar_addon.avatar.human import build_human
 from motion_avatar_addon.core.plan import Plan
@@ -101,7 +101,8 @@ class Body:
         }[action]
 
     def times(self, action):
-        return label(gaussian_filter1d(self.doing(action) * 1.0, 0.7) > 0.4)[1]
+        """A pause of a tenth of a second or less, as when a kick's knee is raised first, does not count."""
+        return label(binary_dilation(gaussian_filter1d(self.doing(action) * 1.0, 0.7) > 0.4, np.ones(4)))[1]
 
     def footsteps(self):
         """For each time that a foot moves on by more than 12 cm: when, which, and by how much in x and y."""

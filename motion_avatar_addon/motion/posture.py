@@ -33,6 +33,15 @@ def mended(features: Floats) -> Floats:
     return features
 
 
+def as_shown(features: Floats) -> Floats:
+    """With the joints where the rotations put them. The model's own positions can show a punch they lack."""
+    features = mended(features)
+    in_place = features * (np.arange(HUMAN.width) >= HUMAN.columns["step"].stop)
+    joints = HUMAN.decode(in_place).positions[:, HUMAN.placed]
+    features[:, HUMAN.columns["positions"]] = joints.reshape(len(features), -1)
+    return features
+
+
 def tidy(clip: Clip) -> Clip:
     """The neck is put halfway between chest and head: captured necks bend one way and their heads back."""
     skeleton, rotations = clip.skeleton, clip.rotations.copy()

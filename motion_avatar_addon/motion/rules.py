@@ -15,6 +15,7 @@ from .features import HUMAN
 from .footsteps import Stride, best_stride
 from .layout import Layout
 from .measures import measure
+from .posture import as_shown
 from .signals import signals, upper_body
 from .staging import LATERAL, TRAVELS, TURNS, curves, goes_straight, says
 from .steering import TURN, course
@@ -81,6 +82,7 @@ class Rulebook:
     signals: Callable[[Floats], Values]  # and to [N, T]. "air", "stride" and "straddle" are needed
     body_plan: str
     free: Bools  # the columns of what bears no weight
+    as_shown: Callable[[Floats], Floats] = np.asarray  # one take, without what its clip would not show
 
     def rule_for(self, step: Step) -> Rule | None:
         """The first rule that suits the step."""
@@ -105,6 +107,7 @@ class Rulebook:
 
     def pulse(self, step: Step, features: Floats) -> Floats:
         """[T]: it peaks each time that the take does the action."""
+        features = self.as_shown(features)
         found = self.signals(np.stack([features, self.layout.mirrored(features)]))
         name = PULSES.get(step.action, "")
         return found[name].max(0) if name in found else main_movement(self.layout, features)
@@ -203,4 +206,4 @@ def read_rules(path: Path) -> tuple[Rule, ...]:
 
 def human_rules() -> Rulebook:
     rules = read_rules(Path(__file__).with_name("rules.json"))
-    return Rulebook(rules, HUMAN, measure, signals, "biped", upper_body())
+    return Rulebook(rules, HUMAN, measure, signals, "biped", upper_body(), as_shown)
