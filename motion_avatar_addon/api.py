@@ -80,7 +80,7 @@ def use_planner(model: File | None) -> None:
 
 def plan(prompt: str, progress: Progress = SILENT, *, previous: Plan | None = None) -> Plan:
     """With `previous`, the prompt is a follow-up such as "make it faster"."""
-    return prompting.ask_planner(prompt, work.may_download(), progress, previous)
+    return work.ask_planner(prompt, work.may_download(), progress, previous)
 
 
 def plan_of(armature: Object) -> Plan:

@@ -24,7 +24,7 @@ from .characters import read_character
 from .controls import find_controls
 from .objects import Handle, frame_rate, require_editable
 from .prompting import Prompting
-from .targets import Target, note_reading, read_target
+from .targets import read_target
 from .work import Outcome, Request, Work, safe_name
 
 SPECIES = "motion_avatar_species"  # a custom property of the armature: what the last prompt called it
@@ -85,7 +85,7 @@ def animate_rig(armature: Object, request: Request | None) -> Work:
     def compute(progress: Progress) -> Callable[[], Outcome]:
         plan = animating.plan(progress.part(0, 0.4), target.mapped.body_plan, species)
         clip = animating.perform(plan, target.puppet(), target.pose, progress.part(0.4, 1))
-        return lambda: animating.write(_unchanged(target), target.rig.matrix, plan, clip, target.mapped)
+        return lambda: animating.write(target.armature(), target.rig.matrix, plan, clip, target.mapped)
 
     return compute
 
@@ -107,7 +107,7 @@ def retarget_file(
             moved[title] = play(*source, puppet, fps, target.pose, in_place)
 
         def write() -> Outcome:
-            found = _unchanged(target)
+            found = target.armature()
             for title, clip in reversed(moved.items()):
                 action = write_action(found, target.rig.matrix, clip, controls, safe_name(title), start)
             return Outcome(found, None, action)
@@ -132,12 +132,3 @@ def _chosen_clips(clips: dict[str, Clip], name: str | None, path: Path) -> dict[
             return {title: clip}
     listed = ", ".join(list(titled)[:12]) + ", and more" * (len(titled) > 12)
     raise MotionAvatarError(f"{path.name} has no clip called {name}: it has {listed}.")
-
-
-def _unchanged(target: Target) -> Object:
-    armature = target.rig.handle.get()
-    armature.update_from_editmode()
-    if set(armature.data.bones.keys()) != set(target.rig.skeleton.names):
-        raise MotionAvatarError(f"The bones of {armature.name} changed during the job: try again.")
-    note_reading(armature, target)
-    return armature

@@ -46,7 +46,7 @@ def read_character(path: Path) -> Character:
         rest = np.linalg.inv(rig.matrix @ [armature.data.bones[n].matrix_local for n in rig.skeleton.names])
         taken = {action.name for action in known}
         clips = {
-            _own_name(action, taken): _play(armature, action, rig.skeleton, rest)
+            _own_name(action, armature, taken): _play(armature, action, rig.skeleton, rest)
             for action in bpy.data.actions
             if action not in known and _moves_bones(armature, action)
         }
@@ -70,10 +70,10 @@ def _scratch_scene() -> Iterator[None]:
             bpy.data.batch_remove(set(bpy.data.user_map()) - before)
 
 
-def _own_name(action: Action, taken: set[str]) -> str:
-    """Its name in the file: Blender numbers one that the artist's scene has already."""
+def _own_name(action: Action, armature: Object, taken: set[str]) -> str:
+    """Its name in the file. Blender numbers one that the scene has, and before 4.4 adds the armature's."""
     plain = re.sub(r"\.\d{3}$", "", action.name)
-    return plain if plain in taken else action.name
+    return (plain if plain in taken else action.name).removesuffix("" if SLOTTED else f"_{armature.name}")
 
 
 def _skinned(objects: list[Object], skeleton: Skeleton) -> tuple[Mesh, Skin]:

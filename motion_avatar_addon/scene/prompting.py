@@ -7,16 +7,15 @@ from pathlib import Path
 import bpy
 
 from ..core.clip import Clip
-from ..core.errors import ModelMissingError, MotionAvatarError
+from ..core.errors import MotionAvatarError
 from ..core.plan import Plan, Step
 from ..core.skeleton import Skeleton
 from ..motion.animal.rules import bridged, suited
 from ..motion.staging import unhonoured
-from ..planner.assembly import USUAL_SECONDS
-from ..planner.reader import preference, read_prompt
+from ..planner.reader import preference
 from ..runtime.progress import Progress
 from ..runtime.store import fetch
-from .work import Request, may_download
+from .work import Request, ask_planner, may_download
 
 SHORTEST, LONGEST = 0.5, 300  # seconds
 IDLE = Step("idle", "stands still")
@@ -26,20 +25,6 @@ def use_planner(model: str | PathLike[str] | None) -> None:
     """Read prompts with another instruct model, by its name on the hub or its folder, or with ours again."""
     name = str(model or "").strip()
     preference.model, preference.online = bpy.path.abspath(name), may_download()
-
-
-def ask_planner(
-    prompt: str,
-    online: bool,
-    progress: Progress,
-    previous: Plan | None = None,
-    usual_seconds: float = USUAL_SECONDS,
-) -> Plan:
-    try:  # it refuses a bad prompt before it looks for its model
-        return read_prompt(prompt, progress, previous, usual_seconds)
-    except ModelMissingError:
-        fetch("planner", online, progress)
-    return read_prompt(prompt, progress, previous, usual_seconds)
 
 
 class Prompting:

@@ -19,11 +19,10 @@ from .animating import SPECIES, Animating
 from .armatures import BODY_PLAN
 from .generating import GENERATOR, Avatar, Generating
 from .objects import frame_rate, require_editable, select_only
-from .prompting import ask_planner
 from .record import Record, load_record
 from .rigging import write_rig_for
 from .targets import Target, read_target
-from .work import Outcome, Request, Work, may_download
+from .work import Outcome, Request, Work, ask_planner, may_download
 
 REPLACED = "Replaced Characters"  # a hidden collection
 SAME_JOINT = 1e-3  # of the skeleton's size
@@ -118,7 +117,7 @@ def _rework(
         clip = animating.perform(plan, target.puppet(), target.pose, progress.part(0.2, 1))
 
         def write() -> Outcome:
-            found = _unchanged(target)
+            found = target.armature()
             outcome = animating.write(found, target.rig.matrix, plan, clip, target.mapped)
             Record(plan, animating.request, record.body).store(found)
             return outcome
@@ -130,14 +129,6 @@ def _rework(
 
 def _character(plan: Plan) -> Plan:
     return replace(plan, steps=(), warnings=())
-
-
-def _unchanged(target: Target) -> Object:
-    armature = target.rig.handle.get()
-    armature.update_from_editmode()
-    if set(armature.data.bones.keys()) != set(target.rig.skeleton.names):
-        raise MotionAvatarError(f"The bones of {armature.name} changed during the job: try again.")
-    return armature
 
 
 def _remake(
@@ -159,7 +150,7 @@ def _remake(
         clip = animating.clip(plan, rigged.skeleton, vertices, None, progress.part(0.7, 1), rigged.skin)
 
     def write() -> Outcome:
-        armature = _unchanged(target)
+        armature = target.armature()
         mesh = _replace_body(armature, avatar, rigged, origin)
         outcome = Outcome(armature, plan, armature.animation_data and armature.animation_data.action)
         if clip is not None:

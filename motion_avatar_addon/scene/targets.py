@@ -8,6 +8,7 @@ from bpy.types import Object
 
 from ..core.arrays import Floats
 from ..core.clip import Clip
+from ..core.errors import MotionAvatarError
 from ..core.mesh import Skin
 from ..core.skeleton import Skeleton
 from ..retarget.chains import RigMap
@@ -41,6 +42,15 @@ class Target:
     def bones(self) -> dict[str, str]:
         """Standard names to the rig's."""
         return {name: self.skeleton.names[bone] for name, bone in self.mapped.bones.items()}
+
+    def armature(self) -> Object:
+        """The object, for writing at the end of a job. It is refused if its bones changed meanwhile."""
+        armature = self.rig.handle.get()
+        armature.update_from_editmode()
+        if set(armature.data.bones.keys()) != set(self.rig.skeleton.names):
+            raise MotionAvatarError(f"The bones of {armature.name} changed during the job: try again.")
+        note_reading(armature, self)
+        return armature
 
     def controls(self) -> Controls:
         return find_controls(self.rig.handle.get(), self.skeleton, self.mapped)

@@ -6,6 +6,7 @@ the function that writes the scene.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 
 import bpy
@@ -14,6 +15,7 @@ from bpy.types import Action, Image, Object
 from ..avatar.budget import TEXTURE_SIZE, TRIANGLES
 from ..core.errors import ModelMissingError
 from ..core.plan import Plan
+from ..planner.assembly import USUAL_SECONDS
 from ..planner.reader import read_prompt
 from ..runtime.progress import Progress
 from ..runtime.store import fetch
@@ -48,17 +50,22 @@ class Outcome:
 Work = Callable[[Progress], Callable[[], Outcome]]
 
 
+def ask_planner(
+    prompt: str,
+    online: bool,
+    progress: Progress,
+    previous: Plan | None = None,
+    usual_seconds: float = USUAL_SECONDS,
+) -> Plan:
+    try:  # it refuses a bad prompt before it looks for its model
+        return read_prompt(prompt, progress, previous, usual_seconds)
+    except ModelMissingError:
+        fetch("planner", online, progress)
+    return read_prompt(prompt, progress, previous, usual_seconds)
+
+
 def read_plan(prompt: str) -> Callable[[Progress], Plan]:
-    online = may_download()
-
-    def compute(progress: Progress) -> Plan:
-        try:
-            return read_prompt(prompt, progress)  # it refuses a bad prompt before it looks for its model
-        except ModelMissingError:
-            fetch("planner", online, progress)
-        return read_prompt(prompt, progress)
-
-    return compute
+    return partial(ask_planner, prompt, may_download())
 
 
 def may_download() -> bool:
