@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import FORWARD, UP, Floats
+from ..core.arrays import FORWARD, UP, Floats, ramp
 from .assets import table
 from .atlas import Piece
 from .body import Body
@@ -12,7 +12,7 @@ from .drape import Drape, around
 from .hair import over_hat_band
 from .paint import line, mix, noise, plain, rgb, shaded
 from .patterns import neckline
-from .surface import half_tube, loft, ramp, tube
+from .surface import half_tube, loft, tube
 
 
 @dataclass(frozen=True)

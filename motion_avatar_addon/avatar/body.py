@@ -15,12 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from ..core.arrays import Floats, unit
+from ..core.arrays import Floats, ramp, unit
 from ..core.errors import ModelMissingError
 from ..core.rotations import between, from_rotvec
 from .assets import baked_file, ready, table
 from .makehuman import ANCESTRIES, LEVELS
-from .surface import Surface, compact, ramp
+from .surface import Surface, compact
 
 NEUTRAL_HEIGHT = 1.675
 PHYSIQUE = table("physique")

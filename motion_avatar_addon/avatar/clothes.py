@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..core.arrays import ramp
 from .atlas import Piece
 from .body import Body
 from .drape import Drape, around
@@ -14,7 +15,7 @@ from .outfit import Person
 from .paint import noise
 from .patterns import WAIST, WRIST, Region, above, along_arm, arm_side, below, neckline, trunk_side, within
 from .shoes import BOOT_TOP
-from .surface import Surface, loft, ramp
+from .surface import Surface, loft
 from .trims import TRIMS, belt
 
 _OVERLAP = 0.018  # how far what lies beneath reaches in under a hem

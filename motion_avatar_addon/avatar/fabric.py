@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, ramp
 from .paint import Paint, line, mix, noise, rgb, shaded
 from .patterns import WAIST, WRIST, along_arm, arm_side, in_front, neckline, patch
-from .surface import Field, ramp
+from .surface import Field
 
 Mark = Callable[[Floats, Floats], Floats]  # design points and the colours so far, to new colours
 

@@ -10,14 +10,14 @@ from scipy.interpolate import CubicSpline, PchipInterpolator
 from scipy.ndimage import map_coordinates
 from scipy.spatial import ConvexHull
 
-from ..core.arrays import UP, Floats, unit
+from ..core.arrays import UP, Floats, ramp, unit
 from .assets import table
 from .atlas import Piece
 from .body import Body
 from .drape import Drape
 from .outfit import Hair
 from .paint import Paint, noise, plain, rgb, shaded
-from .surface import Surface, half_tube, loft, ramp, spline, tube
+from .surface import Surface, half_tube, loft, spline, tube
 
 _TABLE = table("hairstyles")
 _LINES = {name: np.array(points) for name, points in _TABLE["lines"].items()}

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import UP, Floats
+from ..core.arrays import UP, Floats, ramp
 from ..core.mesh import Mesh
 from ..core.plan import Plan
 from ..runtime.progress import SILENT, Progress
@@ -20,7 +20,6 @@ from .paint import shaded
 from .patterns import outside
 from .shoes import footwear
 from .skin import eye, gloves, skin
-from .surface import ramp
 
 
 def build_human(

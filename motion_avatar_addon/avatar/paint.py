@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, ramp
 from ..core.vocabulary import COLOURS
-from .surface import ramp
 
 Paint = Callable[[Floats], Floats]  # design points [N, 3] to colours [N, 3]
 _NOISE = np.random.default_rng(0).uniform(-1, 1, 1024).astype(np.float32)

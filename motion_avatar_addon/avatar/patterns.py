@@ -5,8 +5,8 @@ from functools import reduce
 
 import numpy as np
 
-from ..core.arrays import Floats
-from .surface import Field, ramp
+from ..core.arrays import Floats, ramp
+from .surface import Field
 
 WAIST = 1.03
 WRIST = 0.445  # along the arm from the shoulder

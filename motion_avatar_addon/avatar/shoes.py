@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, ramp
 from .atlas import Piece
 from .body import Body
 from .drape import Drape
 from .garment import Layer
 from .paint import Paint, line, mix, rgb, shaded
 from .patterns import below
-from .surface import loft, ramp
+from .surface import loft
 
 BOOT_TOP = 0.33
 _SHOE_TOP = 0.07

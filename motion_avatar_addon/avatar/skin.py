@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, ramp
 from .atlas import Piece
 from .body import Body
 from .hair import beard_region, scalp_region
 from .outfit import Person
 from .paint import Paint, blob, line, mix, noise, plain, rgb, shaded
 from .patterns import WRIST, along_arm, outside, sleeve
-from .surface import loft, ramp
+from .surface import loft
 
 _LASHES = rgb("#1f1512")
 

@@ -181,9 +181,3 @@ def half_tube(path: Floats, radii: Floats, sides: int) -> Floats:
 def spline(knots: Floats, count: int) -> Floats:
     """`count` samples of a smooth curve through the rows of `knots`, which it never overshoots."""
     return PchipInterpolator(np.linspace(0, 1, len(knots)), knots)(np.linspace(0, 1, count))
-
-
-def ramp(values: Floats, start: Floats | float, end: Floats | float) -> Floats:
-    """A smooth step from 0 at `start` to 1 at `end`, which may be the smaller."""
-    along = np.clip((values - start) / (end - start), 0, 1)
-    return along * along * (3 - 2 * along)

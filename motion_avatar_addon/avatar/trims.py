@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.arrays import UP, Floats, unit
+from ..core.arrays import UP, Floats, ramp, unit
 from .atlas import Piece
 from .drape import around
 from .fabric import cloth
@@ -23,7 +23,7 @@ from .patterns import (
     sleeve,
     within,
 )
-from .surface import Field, Surface, loft, ramp
+from .surface import Field, Surface, loft
 
 
 def _edged(surface: Surface, depth: float) -> Surface:

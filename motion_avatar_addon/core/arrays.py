@@ -19,6 +19,12 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
+def ramp(values: Floats | Ints, start: Floats | float = 0.0, end: Floats | float = 1.0) -> Floats:
+    """A smooth step from 0 at `start` to 1 at `end`, which may be the smaller."""
+    along = np.clip((values - start) / (end - start), 0, 1)
+    return along * along * (3 - 2 * along)
+
+
 def spans(mask: Bools) -> list[slice]:
     """The runs of true values."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()

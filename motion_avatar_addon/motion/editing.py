@@ -8,18 +8,13 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
 
-from ..core.arrays import Bools, Floats, Ints
+from ..core.arrays import Bools, Floats, Ints, ramp
 from .layout import Layout
 
 MARGIN = 4  # frames that a cut leaves at either end
 EVENT, DOUBTFUL = 0.4, (0.15, 0.6)  # how far a peak stands out, as a share of its signal's range
 DAWDLING_COST = 0.006  # for each frame of a stretch that is repeated, in the units of `size`
 _RATES = ("turn", "step", "climb", "foot_steps")  # columns that hold the change to the next frame
-
-
-def ease(share: Floats) -> Floats:
-    share = np.clip(share, 0, 1)
-    return share * share * (3 - 2 * share)
 
 
 def mixed(first: Floats, second: Floats, weights: Floats) -> Floats:
@@ -66,7 +61,7 @@ def varied(layout: Layout, features: Floats, swing: float, haste: float) -> Floa
 def softened(features: Floats, start: int, stop: int, width: float = 1.2) -> Floats:
     """Smoothed over this range, and less and less for a few frames on either side."""
     frames = np.arange(len(features))
-    weights = ease((frames - start) / MARGIN + 1) * ease((stop - frames) / MARGIN + 1)
+    weights = ramp((frames - start) / MARGIN + 1) * ramp((stop - frames) / MARGIN + 1)
     return mixed(features, gaussian_filter1d(features, width, axis=0, mode="nearest"), weights)
 
 
@@ -79,7 +74,7 @@ def spliced(first: Floats, second: Floats) -> Floats:
     """End to end, each giving way by half of the difference between them."""
     whole = np.concatenate([first, second])
     offsets = np.arange(len(whole)) - len(first) + 0.5
-    whole += np.outer(-np.sign(offsets) * (1 - ease(0.5 + np.abs(offsets) / 12)), seam(first, second))
+    whole += np.outer(-np.sign(offsets) * (1 - ramp(0.5 + np.abs(offsets) / 12)), seam(first, second))
     return softened(whole, len(first), len(first) - 1, 0.8)
 
 

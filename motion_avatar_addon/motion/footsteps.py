@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import find_peaks
 
-from ..core.arrays import Bools, Floats
-from .editing import ease, mismatches, mixed, rate_columns, resampled
+from ..core.arrays import Bools, Floats, ramp
+from .editing import mismatches, mixed, rate_columns, resampled
 from .layout import Layout
 
 RAMP = 8  # frames to get going, and to stop
@@ -60,16 +60,16 @@ def paced(
 
     moving = max(stop - start, 2) + RAMP
     frames = np.arange(2 + moving + SETTLING) - 2.0
-    rates = np.minimum(ease((frames + 1) / RAMP), ease((moving - frames) / RAMP))
+    rates = np.minimum(ramp((frames + 1) / RAMP), ramp((moving - frames) / RAMP))
     times = start + (stop - start) * np.cumsum(rates) / rates.sum()
     gait = resampled(layout, np.tile(stride.features, (stop // cycle + 2, 1)), times)
 
-    share = 1 - (1 - LAST_STEP * (not stride.sideways)) * ease((frames - moving + RAMP + 4) / (RAMP + 2))
+    share = 1 - (1 - LAST_STEP * (not stride.sideways)) * ramp((frames - moving + RAMP + 4) / (RAMP + 2))
     halted = mixed(rest[None], gait, share)
-    halted[:, free] = mixed(halted, rest[None], ease((frames - moving + 6) / (SETTLING + 4)))[:, free]
-    result = mixed(stance[None], halted, ease(frames / (RAMP - 1)))
+    halted[:, free] = mixed(halted, rest[None], ramp((frames - moving + 6) / (SETTLING + 4)))[:, free]
+    result = mixed(stance[None], halted, ramp(frames / (RAMP - 1)))
     travel, contacts = rate_columns(layout), layout.columns["contacts"]
     result[:, travel] = gait[:, travel] * share[:, None] ** 2
-    lifted = ease(frames / 2) * ease((moving - 2 - frames) / 3)
+    lifted = ramp(frames / 2) * ramp((moving - 2 - frames) / 3)
     result[:, contacts] = mixed(rest[None], gait, lifted)[:, contacts]
     return result

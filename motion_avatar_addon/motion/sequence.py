@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, ramp
 from ..core.clip import Clip
 from ..core.plan import GAITS, Step
-from .editing import MARGIN, ease, mixed, rate_columns, recounted, resampled, size
+from .editing import MARGIN, mixed, rate_columns, recounted, resampled, size
 from .footsteps import Stride, paced
 from .layers import overlaid
 from .layout import FPS
@@ -105,7 +105,7 @@ class Sequence:
             [shown] = np.nonzero((own >= 0) & (own <= len(layer.features) - 1))
             own = own[shown]
             fade = min(LAYER_FADE, len(layer.features) / 3)
-            weights = ease(own / fade) * ease((len(layer.features) - 1 - own) / fade)
+            weights = ramp(own / fade) * ramp((len(layer.features) - 1 - own) / fade)
             other = self.performer.pose(resampled(self.layout, layer.features, own))
             clip = overlaid(clip, other, shown[0], layer.chains, weights)
         return replace(clip, fps=(len(clip) - 1) / frames * self.fps)

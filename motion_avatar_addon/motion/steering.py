@@ -6,9 +6,9 @@ Angles are radians to the left, and lengths are the layout's: about one leg.
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..core.arrays import Floats, spans
+from ..core.arrays import Floats, ramp, spans
 from ..core.plan import Step
-from .editing import ease, mixed
+from .editing import mixed
 from .layout import FPS, Layout
 from .staging import LATERAL, TRAVELS, TURNS, circles, curves, goes_straight
 
@@ -65,7 +65,7 @@ def homed(layout: Layout, features: Floats, start: int) -> Floats:
     )
     for frame, swayed in enumerate(sway, start):
         error = wrapped(np.arctan2(-place[0], place[1]) - heading - swayed - offset)
-        pull = np.clip(0.15 * error, -2 * TURNING_RATE, 2 * TURNING_RATE) * ease(np.hypot(*place) / 0.4 - 1)
+        pull = np.clip(0.15 * error, -2 * TURNING_RATE, 2 * TURNING_RATE) * ramp(np.hypot(*place) / 0.4 - 1)
         rate += 0.35 * (pull - rate)
         (x, y), cosine, sine = features[frame, STEP], np.cos(heading), np.sin(heading)
         place = place + np.array([cosine * x - sine * y, sine * x + cosine * y])
@@ -103,7 +103,7 @@ def _bent(step: Step, features: Floats, sign: int) -> Floats:
         return sway
     angle = wrapped(sign * np.pi / 2 - float(course(features)))  # a sidestep needs none
     lasting = min(max(abs(angle) / TURNING_RATE, FPS / 2), 0.6 * len(frames))
-    return sway + angle * (abs(angle) > 0.3) * np.diff(ease((frames + 1) / lasting), prepend=0)
+    return sway + angle * (abs(angle) > 0.3) * np.diff(ramp((frames + 1) / lasting), prepend=0)
 
 
 def _leapt(step: Step, features: Floats, air: Floats, sign: int) -> Floats:

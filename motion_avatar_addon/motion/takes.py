@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, ramp
 from ..core.plan import Step
 from ..runtime.device import device
-from .editing import MARGIN, ease, looped, mixed, rewound, seam, size, softened, spliced, varied
+from .editing import MARGIN, looped, mixed, rewound, seam, size, softened, spliced, varied
 from .momask.length import MOST_TOKENS
 from .momask.quantiser import FRAMES_PER_TOKEN
 from .momask.sampler import seeded_noise
@@ -246,7 +246,7 @@ def _pace(features: Floats) -> float:
 
 def _faded(first: Floats, second: Floats, shared: int) -> Floats:
     """`second` begins with the model's own copy of the last `shared` frames of `first`."""
-    weights = ease(1 + np.arange(1.0 - shared, 1) / min(shared, 2 * MARGIN))
+    weights = ramp(1 + np.arange(1.0 - shared, 1) / min(shared, 2 * MARGIN))
     return np.concatenate(
         [first[:-shared], mixed(first[-shared:], second[:shared], weights), second[shared:]]
     )

@@ -26,9 +26,3 @@ def steady(values: Floats, frames: float) -> Floats:
     margin = int(4 * frames) + 1
     padded = np.pad(values, [(margin, margin)] + [(0, 0)] * (values.ndim - 1), "reflect", reflect_type="odd")
     return gaussian_filter1d(padded, frames, axis=0)[margin:-margin]
-
-
-def ramp(values: Floats, start: float, stop: float) -> Floats:
-    """0 at `start` and 1 at `stop`, eased, and level beyond them."""
-    along = ((values - start) / (stop - start)).clip(0, 1)
-    return along * along * (3 - 2 * along)

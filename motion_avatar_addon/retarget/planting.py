@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from ..core.arrays import UP, Bools, Floats, spans, unit
+from ..core.arrays import UP, Bools, Floats, ramp, spans, unit
 from ..core.clip import Clip
 from ..core.rotations import between, from_rotvec, rotate, slerp
 from .contacts import planted, stepped
-from .curves import between_keys, envelope, ramp
+from .curves import between_keys, envelope
 from .flesh import Flesh, measure_flesh
 from .ground import TOLERANCE, clear_parts, lay_serpent, lifting_turns, swing_up, trunk_lift
 from .legs import Leg, ball_path, carried, out_of_reach, reach

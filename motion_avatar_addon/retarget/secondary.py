@@ -3,11 +3,10 @@
 import numpy as np
 from scipy.signal import bilinear, lfilter
 
-from ..core.arrays import Floats, unit
+from ..core.arrays import Floats, ramp, unit
 from ..core.clip import Clip
 from ..core.rotations import between, inverse, rotate, slerp
 from .chains import arc_lengths
-from .curves import ramp
 from .legs import carried
 from .puppet import Puppet, reposed
 

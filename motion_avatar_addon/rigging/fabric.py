@@ -179,11 +179,6 @@ def conduct(links: sparse.csr_matrix, pull: Floats, sources: Floats) -> Floats:
     return np.ascontiguousarray(sources, np.float32)
 
 
-def smoothstep(values: Floats) -> Floats:
-    values = np.clip(values, 0, 1)
-    return values * values * (3 - 2 * values)
-
-
 def _proper(faces: Ints) -> Ints:
     return faces[(faces != np.roll(faces, 1, axis=1)).all(1)]
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.arrays import UP, Bools, Floats, Ints, unit
+from ..core.arrays import UP, Bools, Floats, Ints, ramp, unit
 from ..core.skeleton import Skeleton
-from .fabric import Net, conduct, smoothstep
+from .fabric import Net, conduct
 
 # Lengths here are in jaw lengths, measured from the hinge: across, along the jaw, and up.
 STATIONS = np.linspace(0.05, 1.3, 26)  # where a mouth is looked for
@@ -56,8 +56,8 @@ def part_jaw(net: Net, normals: Floats, bearers: Bools, skeleton: Skeleton, weig
     strays = np.where(lower, patch != chin, upper_area < 0.02 * upper_area.max())
     reach = np.where(along > corner, 0.04, 0.12 if mouth else 0.25) * length
     pull = face.areas / reach**2 * np.where(lips | strays, 1e-4, 1)
-    throat = smoothstep((-above - 0.3) / 0.5) * smoothstep((0.9 - along) / 0.3)
-    source = (lower != strays) * smoothstep((along + 0.2) / 0.5) * (1 - throat)
+    throat = ramp((-above - 0.3) / 0.5) * ramp((0.9 - along) / 0.3)
+    source = (lower != strays) * ramp((along + 0.2) / 0.5) * (1 - throat)
     share = np.zeros(len(net))
     share[nodes] = conduct(face.links, pull, source[:, None])[:, 0] * (1 if mouth else SHUT_SHARE)
     share[nodes] = ((share[nodes] - 0.03) / 0.94).clip(0, 1)

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, ramp
 from ..core.skeleton import LEGS, Skeleton, opposite
-from .fabric import Net, smoothstep
+from .fabric import Net
 from .territory import CLEAR, SPAN, Territory, bones_of
 
 ARMS, WINGS = ("LeftArm", "RightArm"), ("LeftWing", "RightWing")
@@ -112,7 +112,7 @@ def flatten_soles(net: Net, skeleton: Skeleton, weights: Floats, shod: Floats) -
         shin, foot = skeleton.chain(leg)[1:3]
         knee, ankle, ball = skeleton.heads[shin, 2], skeleton.heads[foot, 2], skeleton.tails[foot, 2]
         if knee - ankle > ankle - ball > 0:
-            below = smoothstep((ankle - net.points[:, 2]) / (ankle - ball) * 1.25 + 0.25)
+            below = ramp((ankle - net.points[:, 2]) / (ankle - ball) * 1.25 + 0.25)
             given = weights[:, shin] * below * shod
             weights[:, foot] += given
             weights[:, shin] -= given
@@ -125,7 +125,7 @@ def thin_crowds(skeleton: Skeleton, weights: Floats) -> None:
     if len(nodes) == 0:
         return
     fifth = np.partition(weights[nodes], -5, axis=1)[:, -5]
-    crowding = smoothstep((fifth / CROWDED - 0.25) / 0.75)[:, None]
+    crowding = ramp((fifth / CROWDED - 0.25) / 0.75)[:, None]
     for thigh, *lower in map(skeleton.chain, skeleton.legs):
         given = weights[nodes[:, None], lower] * crowding
         weights[nodes[:, None], lower] -= given

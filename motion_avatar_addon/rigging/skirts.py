@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Bools, Floats, Ints, unit
+from ..core.arrays import Bools, Floats, Ints, ramp, unit
 from ..core.skeleton import SIDES, Skeleton, opposite
-from .fabric import Net, smoothstep
+from .fabric import Net
 from .territory import Territory, bones_of
 
 # Shares of the hip joint's height.
@@ -40,7 +40,7 @@ def find_skirt(net: Net, territory: Territory, skeleton: Skeleton) -> Skirt | No
     middle = (left + right) / 2
     # The blend runs from leg to leg, and wider where a flare leaves room.
     blend_width = np.maximum(left[:, 0] - right[:, 0], 1.1 * np.abs(y - middle[:, 1]) + 1e-6)
-    leftness = smoothstep(0.5 + (x - middle[:, 0]) / blend_width)
+    leftness = ramp(0.5 + (x - middle[:, 0]) / blend_width)
     axis = np.where(leftness[:, None] > 0.5, left, right)
     hip_height = skeleton.head("LeftUpLeg")[2]
     drop = np.maximum(1 - z / hip_height, 0)
@@ -54,7 +54,7 @@ def find_skirt(net: Net, territory: Territory, skeleton: Skeleton) -> Skirt | No
         return None
 
     # Other layers, such as the open front of a coat, must move as the skirt beneath them does.
-    above_hem = smoothstep((drop[bridge].max() - drop) / 0.05 + 2) * (z < hip_height + 0.1)
+    above_hem = ramp((drop[bridge].max() - drop) / 0.05 + 2) * (z < hip_height + 0.1)
     worn = bones_of(skeleton, "Spine", "Leg")[territory.owner]  # and not a hand, a sword or a tail
     slack = np.maximum(distance - LEG_ROOM, 0) * above_hem * worn
     band = net.around(bridge, hip_height * np.clip(2 * (drop[bridge] - CROTCH_DROP), 0, BAND))
@@ -64,10 +64,10 @@ def find_skirt(net: Net, territory: Territory, skeleton: Skeleton) -> Skirt | No
     knee_drop = 1 - skeleton.head("LeftLeg")[2] / hip_height
     long = bool(drop[bridge].max() > knee_drop + 0.1)
     if long:
-        lag *= smoothstep((0.9 * knee_drop - drop) / (0.6 * knee_drop))
+        lag *= ramp((0.9 * knee_drop - drop) / (0.6 * knee_drop))
     low = bridge[drop[bridge] > 0.7]
     hem = net.around(low, np.full(len(low), 0.8 * hip_height)) & (drop > 0.7)
-    cloth = np.maximum(band | hem, smoothstep(slack / 0.04)) * worn
+    cloth = np.maximum(band | hem, ramp(slack / 0.04)) * worn
     legs = np.array(skeleton.chain("LeftLeg") + skeleton.chain("RightLeg"))
     nearest = np.where((cloth > 0.5) & (drop > CROTCH_DROP), legs[territory.distances[:, legs].argmin(1)], -1)
     return Skirt(cloth, nearest, hem, lag, leftness, long)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Constraint, Object
 
-from ..core.arrays import Floats, unit
+from ..core.arrays import Floats, ramp, unit
 from ..core.errors import MotionAvatarError
 from ..core.rotations import from_rotvec, inverse, rotate
 from ..core.skeleton import Skeleton
 from ..retarget.chains import RigMap
-from ..retarget.curves import ramp
 from . import rigify
 
 FOLLOWING = (

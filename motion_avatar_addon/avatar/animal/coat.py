@@ -5,8 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ...core.arrays import Floats, Ints
-from ..surface import ramp
+from ...core.arrays import Floats, Ints, ramp
 from .field import Grid, cleared, combined
 from .figure import Eye, Figure, Form, Row, X, Z, resample
 from .palette import colour, gradient

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 
-from ...core.arrays import Floats
-from ..surface import ramp
+from ...core.arrays import Floats, ramp
 
 _PERIOD = 32
 _CANDIDATES = 4

@@ -59,7 +59,8 @@ def make_items(seed: int) -> Iterator[dict[str, Any]]:
     speller, seen = Speller.ours(), set()
     for number in count():
         random = Random(f"{seed} {number}")
-        example, plan, turns = make_first_prompt(Draft(random)), None, []
+        example, plan = make_first_prompt(Draft(random)), None
+        turns: list[tuple[str, str]] = []
         for _ in range(1 + random.randint(1, 3) * (random.random() < DIALOGUE_SHARE)):
             try:
                 plan = dictated(example, speller, plan)

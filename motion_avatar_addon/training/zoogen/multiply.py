@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, ramp
 from ...core.clip import forward_kinematics
 from ...core.rotations import between
 from ...core.skeleton import Skeleton
@@ -75,7 +75,7 @@ def joined(first: Floats, second: Floats, slack: int = 0, overlap: int = OVERLAP
     leaving = first[-overlap:]
     gaps = [(((second[skip : skip + overlap] - leaving) / SCALES) ** 2).sum() for skip in range(slack + 1)]
     second = second[int(np.argmin(gaps)) :]
-    share = eased(np.linspace(0, 1, overlap + 2)[1:-1])[:, None]
+    share = ramp(np.linspace(0, 1, overlap + 2)[1:-1])[:, None]
     fade = leaving * (1 - share) + second[:overlap] * share
     return np.concatenate([first[:-overlap], fade, second[overlap:]]), len(first) - overlap // 2
 
@@ -87,8 +87,3 @@ def entered(features: Floats, frames: int) -> Floats:
     wings = COLUMNS["rotations"].start + np.flatnonzero(np.repeat(["Wing" in bone for bone in BONES], 3))
     stand[wings] = features[0, wings]  # neutral wings are spread
     return joined(np.tile(stand, (frames + 3, 1)), features, overlap=frames)[0]
-
-
-def eased(share: Floats) -> Floats:
-    share = share.clip(0, 1)
-    return share * share * (3 - 2 * share)

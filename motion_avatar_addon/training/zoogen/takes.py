@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, ramp
 from ...core.clip import Clip
 from ...core.skeleton import Skeleton
 from ...motion.animal.features import ANIMAL
 from ...motion.layout import FPS
 from .captions import is_plain
 from .labels import TRAVELLING, Deed
-from .multiply import COLUMNS, SCALES, eased, entered, played, steered, streamlined, swelled
+from .multiply import COLUMNS, SCALES, entered, played, steered, streamlined, swelled
 from .patches import recombine
 from .sources import Source
 from .synth.synthesiser import synthesise, variants_of
@@ -111,7 +111,7 @@ def multiplied(
     if deed.action in ("fly", "glide", "swim") and is_plain(deed) and skeleton.legs:
         features = streamlined(features, source.skeleton, skeleton)
     if order.curve:
-        onset = eased(np.arange(len(features)) / 12 + random.uniform(-0.5, 2))
+        onset = ramp(np.arange(len(features)) / 12 + random.uniform(-0.5, 2))
         rates = order.curve * random.uniform(*TURN_RATES) * onset
         features = steered(features, rates, BANK.get(deed.action, 0.03))
         methods.append("turning")

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....core.arrays import Floats, unit
+from ....core.arrays import Floats, ramp, unit
 from .body import Body, Legs
-from .performance import Performance, Stride, ease
+from .performance import Performance, Stride
 from .script import COLUMN
 from .travel import Path, carry
 from .trunk import slant
@@ -34,7 +34,7 @@ def _shuffle(body: Body, legs: Legs, play: Performance) -> tuple[Floats, Floats]
     step = np.diff(stances, axis=0)[play.key]
     progress = ((play.progress[:, None] - 0.4 * (legs.sides != play.hand)) / 0.6).clip(0, 1)
     size = (np.linalg.norm(step, axis=-1) / (FULL_STEP * legs.lengths)).clip(0, 1)
-    return stances[play.key] + step * ease(progress)[..., None], 4 * progress * (1 - progress) * size
+    return stances[play.key] + step * ramp(progress)[..., None], 4 * progress * (1 - progress) * size
 
 
 def _stand(body: Body, play: Performance, path: Path, stance: Floats) -> tuple[Floats, Floats]:
@@ -66,7 +66,7 @@ def _walk(body: Body, legs: Legs, play: Performance, stride: Stride, path: Path,
     last, following = carry(body, stance + _drawn_in(legs, play, stride), places, headings)
     size = np.linalg.norm(following - last, axis=-1) / (FULL_STEP * legs.lengths)
     size = np.maximum(size, play["march"][:, None]).clip(0, 1)
-    gone = ease(swing)
+    gone = ramp(swing)
     balls = last + (following - last) * gone[..., None]
     arc = np.sin(np.pi * swing**0.85) * size
     balls[..., 2] += stride.clearance * legs.lengths.min() * arc

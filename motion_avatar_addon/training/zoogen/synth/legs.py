@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from ....core.arrays import UP, Bools, Floats, unit
+from ....core.arrays import UP, Bools, Floats, ramp, unit
 from ....core.limbs import two_bone_turns
 from ....core.rotations import between, from_6d, inverse, rotate, to_6d
 from .body import Body, Legs
 from .feet import Footing
-from .performance import Performance, ease
+from .performance import Performance
 from .turning import about, keep_above, raised_to
 
 TIGHTEST_WRIST = np.radians(135)
@@ -91,7 +91,7 @@ def _toes(legs: Legs, play: Performance, footing: Footing, feet: Floats, balls: 
     flat, curled = about(UP, footing.headings), feet @ about(legs.flex_axes, footing.flex * legs.toe_share)
     cosine = _dot(rotate(flat, toe), rotate(curled, toe)) / legs.toes**2
     room = 1.15 * (balls[..., 2] - legs.joints[:, 3, 2]) / legs.toes
-    stepping = np.minimum(ease(1.2 * footing.raised), room / np.arccos(cosine.clip(-1, 0.99)))
+    stepping = np.minimum(ramp(1.2 * footing.raised), room / np.arccos(cosine.clip(-1, 0.99)))
     amount = np.maximum(stepping, play.legs["free"]).clip(0, 1)[..., None]
     return keep_above(from_6d(to_6d(flat) * (1 - amount) + to_6d(curled) * amount), toe, depth)
 
@@ -111,14 +111,14 @@ def pose_legs(
     # The whole leg swings towards its goal; a sprawled one rows about the vertical, so its knee stays up.
     wanted = rotate(inverse(frames), balls - hips)
     bearing = (wanted[..., 0] + 1j * wanted[..., 1]) * (line[:, 0] - 1j * line[:, 1]) / legs.lengths**2
-    rowed = about(UP, np.angle(bearing) * legs.sprawled * (1 - free) * ease(5 * bearing.real))
+    rowed = about(UP, np.angle(bearing) * legs.sprawled * (1 - free) * ramp(5 * bearing.real))
     swung = frames @ between(rotate(rowed, line), wanted) @ rowed
 
     # A shortened leg folds like a concertina, which tips its foot.
     shortened = (np.linalg.norm(wanted, axis=-1) / legs.lengths).clip(0, 1)
     fold = (np.arccos(0.85 * shortened) - np.arccos(0.85)) * (1 - legs.sprawled)
     aloft = np.maximum(footing.raised, free)
-    fold *= 1 - legs.front * np.maximum(aloft, ease(4 * shortened - 2.6))
+    fold *= 1 - legs.front * np.maximum(aloft, ramp(4 * shortened - 2.6))
     flex = np.minimum(footing.flex, TIGHTEST_WRIST - np.arccos(shortened)) * legs.foot_share
     flexed = swung @ about(legs.flex_axes, flex - fold)
     ankles = _ankles(legs, hips, balls, -rotate(flexed, foot), ground)

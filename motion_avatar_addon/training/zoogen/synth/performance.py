@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....core.arrays import Floats, Ints
+from ....core.arrays import Floats, Ints, ramp
 from .body import Body, Legs
 from .script import BODY_CHANNELS, CHANNELS, COLUMN, LEG_CHANNELS, LEG_GROUPS, Gait, Move
 
@@ -66,11 +66,6 @@ class Performance:
         self.values[:, COLUMN[channel]] += amount
 
 
-def ease(amount: Floats) -> Floats:
-    amount = amount.clip(0, 1)
-    return amount * amount * (3 - 2 * amount)
-
-
 def _interpolate(times: Floats, keys: Floats, key: Ints, progress: Floats) -> Floats:
     """Monotone cubics, which ease at every extreme and hold: PCHIP, without scipy's cost of setting it up."""
     gaps = np.diff(times)[:, None]
@@ -79,7 +74,7 @@ def _interpolate(times: Floats, keys: Floats, key: Ints, progress: Floats) -> Fl
     np.divide(2 * product, slopes[:-1] + slopes[1:], out=tangents[1:-1], where=product > 0)
     u = progress[:, None]
     bulge = gaps[key] * u * (1 - u) * ((1 - u) * tangents[key] - u * tangents[key + 1])
-    return keys[key] + (keys[key + 1] - keys[key]) * ease(u) + bulge
+    return keys[key] + (keys[key + 1] - keys[key]) * ramp(u) + bulge
 
 
 def _leg_names(legs: Legs, hand: float) -> list[str]:
@@ -132,7 +127,7 @@ def _drift(times: Floats, cyclic: bool, tail_play: float, rng: np.random.Generat
             *CARRIAGE.values()
         ]
     else:
-        drift *= ease(np.minimum(times, times[-1] - times) / 0.5)[:, None]
+        drift *= ramp(np.minimum(times, times[-1] - times) / 0.5)[:, None]
     drift[:, [COLUMN[name] for name in ("tail", "curl", "wag", "arch")]] *= tail_play
     return drift
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.arrays import Floats, ramp
 from .body import Body
-from .performance import FPS, Performance, ease
+from .performance import FPS, Performance
 
 MARGIN = 2 * FPS  # frames of path before and after the clip, for the footholds there
 GRAVITY = 15.0  # in sizes a second squared, for an animal as large as a wolf
@@ -70,7 +70,7 @@ def follow_track(body: Body, play: Performance, rng: np.random.Generator) -> tup
     start = rng.random() if play["speed"][0] else rng.uniform(0.2, 0.3)
 
     def course(distance: Floats) -> Floats:
-        return play.turn * ease((distance - nose) / max(gone[-1] - nose, 0.3))
+        return play.turn * ramp((distance - nose) / max(gone[-1] - nose, 0.3))
 
     def weave(distance: Floats) -> Floats:
         return play.hand * swing * np.sin(2 * np.pi * (waves * distance + start))
@@ -82,8 +82,8 @@ def follow_track(body: Body, play: Performance, rng: np.random.Generator) -> tup
 
     # The raised part and the head point where it is going.
     forepart = (ahead / nose).clip(0, 1)
-    loose = 1 - ease(np.abs(play["rear"]) / 0.7)[:, None] * ease(2.5 * forepart - 0.2)
-    loose *= (1 - play["straight"])[:, None] * (1 - 0.6 * ease(5 * forepart - 4))
+    loose = 1 - ramp(np.abs(play["rear"]) / 0.7)[:, None] * ramp(2.5 * forepart - 0.2)
+    loose *= (1 - play["straight"])[:, None] * (1 - 0.6 * ramp(5 * forepart - 4))
     along = gone[:, None] + ahead
     coil = play["coil"][:, None] * ahead * (1 + 0.7 * ahead)
     yaws: Floats = course(along) + weave(along) * loose + coil
