@@ -45,7 +45,7 @@ class RigMap:
 
 def arc_lengths(points: Floats) -> Floats:
     """[n], the way from the first point to each."""
-    return np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
+    return np.linalg.norm(np.diff(points, axis=0, prepend=points[:1]), axis=1).cumsum()
 
 
 def points_at(places: Floats, known: Floats, points: Floats) -> Floats:

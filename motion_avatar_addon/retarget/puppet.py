@@ -149,7 +149,7 @@ def rest_stance(rig: Skeleton, vertices: Floats, mapped: RigMap | None = None) -
         low = vertices[vertices[:, 2] < feet[:, 2].min() + reach / 2]
         under = np.linalg.norm(low[:, None, :2] - feet[:, :2], axis=2).min(1) < reach
         lowest = float((low[under] if under.any() else feet)[:, 2].min())
-    return Stance(np.append(chains["Spine"].points[0, :2], lowest), mapped.heading)
+    return Stance(np.array([*chains["Spine"].points[0, :2], lowest]), mapped.heading)
 
 
 def _tree(rig: Skeleton, mapped: RigMap, stance: Stance) -> tuple[Skeleton, dict[str, Chain]]:
