@@ -92,6 +92,15 @@ def test_a_name_can_say_the_sex_or_the_age():
     assert read_prompt("a foal").looks == Looks(age="child")
 
 
+@pytest.mark.parametrize(
+    ("prompt", "species"),
+    [("pony trots", "horse"), ("bison stampeding", "buffalo"), ("stumbles forward", "human")],
+)
+def test_an_animal_needs_no_article(prompt, species):
+    plan = read_prompt(prompt)
+    assert (plan.species, len(plan.steps)) == (species, 1)
+
+
 def test_scenery_is_left_out_with_a_warning():
     plan = read_prompt("a girl dances in a snowy forest")
     assert plan.steps == (read_step("dance", "dances"),)

@@ -37,6 +37,11 @@ def explained(wording: Wording) -> Wording:
     return replace(wording, words=tuple(words))
 
 
+def is_common(word: str) -> bool:
+    """Whether it is one of the verbs, colours, parts and small words that most prompts are made of."""
+    return word in _corrections().values()
+
+
 def is_foreign(prompt: str) -> bool:
     letters = "".join(words := _LETTERS.findall(prompt.lower()))
     if 2 * sum(letter > "\u024f" for letter in letters) > len(letters):  # past the Latin alphabets

@@ -12,7 +12,7 @@ from ..runtime.store import hub_model, shipped_models
 from .answer import Context
 from .assembly import USUAL_SECONDS, make_plan, revise_plan
 from .form import Form
-from .lexicon import explained, is_foreign, respelled
+from .lexicon import explained, is_common, is_foreign, respelled
 from .wording import split_words
 
 if TYPE_CHECKING:
@@ -71,11 +71,21 @@ def read_prompt(
         plan = make_plan(wording, answer)
         if not plan.subject and not plan.steps:
             raise MotionAvatarError(_NOTHING_FOUND)
+        if not plan.subject and " " in prompt.strip() and not is_common(wording.words[0].text):
+            return _with_article(prompt, progress, planner) or plan
         return plan
     plan = revise_plan(previous, wording, answer, usual_seconds)
     if replace(plan, warnings=previous.warnings) == previous:
         raise MotionAvatarError(plan.warnings[0] if plan.warnings else _NO_CHANGE)
     return plan
+
+
+def _with_article(prompt: str, progress: Progress, planner: "Planner") -> Plan | None:
+    """A second reading of "pony trots", whose first word may be an animal that only "a" would show."""
+    wording = explained(split_words(respelled(f"a {prompt}")))
+    writer = planner.writer(wording, None, lambda: progress(1, "Reading the prompt"))
+    plan = make_plan(wording, Form(wording, planner.speller, writer, None).fill())
+    return plan if plan.species != "human" and plan.steps else None
 
 
 def _preferred(progress: Progress) -> "Planner":
