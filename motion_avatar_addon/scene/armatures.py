@@ -1,6 +1,5 @@
 """Armatures to and from skeletons."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import bpy
@@ -10,7 +9,6 @@ from mathutils import Matrix
 
 from ..core.arrays import Floats
 from ..core.clip import Clip
-from ..core.errors import MotionAvatarError
 from ..core.rotations import from_6d, to_6d
 from ..core.skeleton import Skeleton
 from ..core.stance import Stance
@@ -56,16 +54,6 @@ def read_rig(armature: Object, frame: int | None = None) -> Rig:
     turns = from_6d(to_6d((posed @ np.linalg.inv(rest))[:, :3, :3]))
     pose = Clip(skeleton, frame_rate(), turns[None], posed[None, :, :3, 3])
     return Rig(Handle.of(armature), matrix, skeleton, vertices, pose)
-
-
-def require_free(armature: Object, bones: Iterable[str]) -> None:
-    """Refuse a rig on which keys on these bones would not show."""
-    for name in bones:
-        for constraint in armature.pose.bones[name].constraints:
-            if constraint.enabled and constraint.influence and not constraint.type.startswith("LIMIT"):
-                raise MotionAvatarError(
-                    f"The constraint {constraint.name} on the bone {name} would hide the motion: turn it off."
-                )
 
 
 def write_armature(skeleton: Skeleton, stance: Stance, name: str, body_plan: str) -> Object:

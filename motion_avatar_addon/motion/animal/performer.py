@@ -17,10 +17,8 @@ from .rules import animal_rules
 
 SPECIES_SCALE = 0.25  # so that the name's many numbers do not drown the proportions
 MODEL_METRES = 1.8  # the model moves every animal at the tempo of one this large
-TEMPO_POWER, TEMPOS = (
-    0.25,
-    (0.6, 1.8),
-)  # nature's power is nearer 0.5, which no frame rate could show for an ant
+TEMPO_POWER = 0.25  # nature's is nearer 0.5, which no frame rate could show for an ant
+TEMPOS = (0.6, 1.8)  # the slowest and the fastest
 
 
 def animal(species: str, skeleton: Skeleton, folder: Path | None = None) -> Performer:
