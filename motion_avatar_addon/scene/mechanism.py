@@ -1,8 +1,6 @@
 """The keys that give a rig's controls their poses, when those hang from constraints and drivers."""
 
-import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 
 import bpy
 import numpy as np
@@ -10,12 +8,12 @@ from bpy.types import Object, PoseBone
 from mathutils import Matrix
 
 from ..core.arrays import Floats
+from .standin import stand_in
 
 ROUNDS, SETTLED = (
     8,
     0.01,
 )  # a mechanism has settled when no control moves more, in radians or tenths of the rig
-BONE_IN_PATH = re.compile(r'bones\["(.*?)"\]')
 
 
 def solve_controls(armature: Object, poses: dict[str, Floats], names: Collection[str]) -> dict[str, Floats]:
@@ -25,7 +23,7 @@ def solve_controls(armature: Object, poses: dict[str, Floats], names: Collection
     """
     bases = {name: np.empty_like(poses[name]) for name in names}
     unit_length = np.ptp([bone.head_local for bone in armature.data.bones], axis=0).max() / 10
-    with _stand_in(armature, names) as (double, graph):
+    with stand_in(armature, names) as (double, graph):
         bones = [double.pose.bones[name] for name in names]
         hangs = [_Hang(bone, poses) for bone in bones]
         loose = [hang for hang in hangs if hang.driven or hang.anchor != hang.parent]
@@ -87,61 +85,3 @@ class _Hang:
 
 def _rigid(matrix: Matrix) -> Matrix:
     return Matrix.LocRotScale(matrix.to_translation(), matrix.to_quaternion(), None)
-
-
-def _behind(armature: Object, names: Collection[str]) -> set[str]:
-    """These bones, and those on which their poses depend."""
-    inputs: dict[str, list[str]] = {}
-    for curve in armature.animation_data.drivers if armature.animation_data else ():
-        targets = [target for variable in curve.driver.variables for target in variable.targets]
-        read = [
-            name
-            for target in targets
-            for name in (target.bone_target, *BONE_IN_PATH.findall(target.data_path))
-        ]
-        for driven in BONE_IN_PATH.findall(curve.data_path):
-            inputs.setdefault(driven, []).extend(read)
-    found, pending = set(), list(names)
-    while pending:
-        if (bone := armature.pose.bones.get(pending.pop())) and bone.name not in found:
-            found.add(bone.name)
-            links = [
-                link
-                for constraint in bone.constraints
-                for link in getattr(constraint, "targets", [constraint])
-            ]
-            pending += [
-                getattr(link, field, "")
-                for link in links
-                for field in ("subtarget", "pole_subtarget", "space_subtarget")
-            ]
-            pending += inputs.get(bone.name, []) + ([bone.parent.name] if bone.parent else [])
-    return found
-
-
-@contextmanager
-def _stand_in(armature: Object, names: Collection[str]) -> Iterator[tuple[Object, bpy.types.Depsgraph]]:
-    """A copy in a scene of its own, with no actions or meshes, and only the bones that matter to these."""
-    needed = _behind(armature, names)
-    scene, double, data = bpy.data.scenes.new("Solving"), armature.copy(), armature.data.copy()
-    try:
-        data.animation_data_clear()
-        double.data, double.parent, double.hide_viewport = data, None, False
-        if animation := double.animation_data:
-            animation.action, animation.use_nla = None, False
-            for curve in list(animation.drivers):
-                if not needed.issuperset(BONE_IN_PATH.findall(curve.data_path)):
-                    animation.drivers.remove(curve)
-        scene.collection.objects.link(double)
-        layer = scene.view_layers[0]
-        layer.update()
-        layer.objects.active = double
-        with bpy.context.temp_override(scene=scene, view_layer=layer, active_object=double, object=double):
-            bpy.ops.object.mode_set(mode="EDIT")
-            for bone in [bone for bone in data.edit_bones if bone.name not in needed]:
-                data.edit_bones.remove(bone)
-            bpy.ops.object.mode_set(mode="OBJECT")
-        layer.update()
-        yield double, layer.depsgraph
-    finally:
-        bpy.data.batch_remove([double, data, scene])
