@@ -7,12 +7,13 @@ from pathlib import Path
 
 import addon_utils
 import bpy
-from bpy.types import Object
+from bpy.types import Action, Object
 
 from ..core.errors import MotionAvatarError
 from ..core.files import replacing
 from .armatures import BODY_PLAN
 from .objects import changed, meshes_of, select_only, selection_kept
+from .versions import SLOTTED, curves_of
 
 FORMATS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2"}
 PRESETS = {  # FBX only: glTF has one convention
@@ -99,6 +100,29 @@ def import_character(path: Path) -> list[Object]:
     if not found:
         raise MotionAvatarError(f"{path.name} holds no mesh.")
     return found
+
+
+def play_imported(armature: Object, name: str | None, path: Path) -> None:
+    """In a scene that holds only this file, play its clip of this name, or else its first, and no other."""
+    actions = [action for action in bpy.data.actions if moves_bones(action, armature)]
+    titled = {action.name.rpartition("|")[2].casefold(): action for action in actions}
+    if not actions:
+        raise MotionAvatarError(f"{path.name} holds no animation.")
+    data = armature.animation_data or armature.animation_data_create()
+    action = titled.get(name.casefold()) or bpy.data.actions.get(name) if name else data.action or actions[0]
+    if action is None:
+        listed = ", ".join(action.name.rpartition("|")[2] for action in actions)
+        raise MotionAvatarError(f"{path.name} has no clip called {name}: it has {listed}.")
+    for track in data.nla_tracks:
+        track.mute = True
+    data.action = action
+    if SLOTTED:
+        data.action_slot = data.action_slot or data.action_suitable_slots[0]
+
+
+def moves_bones(action: Action, armature: Object) -> bool:
+    paths = {bone.path_from_id() for bone in armature.pose.bones}
+    return any(curve.data_path.rpartition(".")[0] in paths for curve in curves_of(action))
 
 
 @contextmanager
