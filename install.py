@@ -11,26 +11,33 @@ from __future__ import annotations
 
 import argparse
 import hashlib
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import zipfile
 from pathlib import Path
+
+from motion_avatar_addon.core.errors import MotionAvatarError
+from motion_avatar_addon.installer.builds import LOCK, choose_builds
+from motion_avatar_addon.installer.wheels import Wheels
 
 ROOT = Path(__file__).resolve().parent
 REQUIREMENTS = ROOT / "requirements"
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHONS = ("3.11", "3.13")  # those that bpy is built for
-ADDON = "bl_ext.user_default.motion_avatar"
 DEMO = "an old woman in a red coat walks forward, then waves"
-# Blender's own numpy has to stay, and importing triton crashes its window.
-NOT_FOR_BLENDER = ("numpy", "triton")
-PIP_INSTALL = ("-m", "pip", "install", "--disable-pip-version-check", "--only-binary", ":all:")
+PIP_INSTALL = (
+    "-m",
+    "pip",
+    "install",
+    "--disable-pip-version-check",
+    "--only-binary",
+    ":all:",
+    "--no-compile",
+)
 
 
 def run(*command: str | Path, capture: bool = False) -> str:
@@ -62,16 +69,29 @@ def find_python() -> list[str]:
 
 
 def set_up_venv() -> None:
-    stamp, python = VENV / "installed.txt", PROGRAMS / "python"
-    wanted = fingerprint(str(ROOT), ROOT / "pyproject.toml", *sorted(REQUIREMENTS.glob("*.txt")))
-    if not stamp.exists() or stamp.read_text() != wanted:
+    stamp = VENV / "installed.txt"
+    pins = (ROOT / "pyproject.toml", *sorted(REQUIREMENTS.glob("*.txt")), LOCK / "common.txt")
+    if not stamp.exists() or stamp.read_text() != fingerprint(str(ROOT), *pins):
         say("Building .venv")
         run(*find_python(), "-m", "venv", VENV)
-        run(python, *PIP_INSTALL, "--editable", ".", "--requirement", REQUIREMENTS / "test.txt")
-        run(python, *PIP_INSTALL, "--no-deps", "--requirement", REQUIREMENTS / "data.txt")
-        stamp.write_text(wanted)
+        install_packages(PROGRAMS / "python")
+        stamp.write_text(fingerprint(str(ROOT), *pins))
     say("Checking the models")
     run(PROGRAMS / "motion-avatar", "setup")
+
+
+def install_packages(python: Path) -> None:
+    wheels = Wheels(VENV / "wheels", python=str(python))
+    try:
+        choices = choose_builds()
+        say(f"Downloading torch for {choices[0].title}")
+        torch = wheels.find(wheels.download_torch(choices).pins[0])
+    except MotionAvatarError as error:
+        sys.exit(str(error))
+    files = [f"--requirement={REQUIREMENTS / name}.txt" for name in ("addon", "command", "test")]
+    run(python, *PIP_INSTALL, "--constraint", LOCK / "common.txt", str(torch), *files)
+    run(python, *PIP_INSTALL, "--no-deps", "--editable", ".", "--requirement", REQUIREMENTS / "data.txt")
+    shutil.rmtree(wheels.folder)
 
 
 def build_zip(folder: Path) -> Path:
@@ -87,7 +107,7 @@ def build_zip(folder: Path) -> Path:
         for file, name in sorted(members.items()):
             if (
                 file.is_file()
-                and name.parts[0] not in ("training", "cli.py")
+                and name.parts[0] not in ("training", "commands", "cli.py")
                 and "__pycache__" not in name.parts
             ):
                 archive.write(file, name.as_posix())
@@ -117,64 +137,16 @@ def find_blender(given: str | None) -> Path:
     return files[-1] if files else sys.exit("No Blender was found: name it with --blender PATH.")
 
 
-def ask_blender(blender: Path, imports: str, expression: str) -> list[str]:
-    script = f"import json; {imports}; print('ANSWER', json.dumps([str(x) for x in ({expression})]))"
-    output = run(blender, "--background", "--python-exit-code", "1", "--python-expr", script, capture=True)
-    answer: list[str] = json.loads(output.rpartition("ANSWER")[2].splitlines()[0])
-    return answer
-
-
-def install_libraries(python: str, numpy: str, folder: Path) -> None:
-    """Resolve against Blender's numpy, then install everything else. After a killed run it starts again."""
-    stamp = folder / "installed.txt"
-    state = fingerprint(numpy, REQUIREMENTS / "addon.txt", REQUIREMENTS / "data.txt")
-    if stamp.exists() and stamp.read_text() == state:
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch, "report.json")
-        wanted = ("--requirement", str(REQUIREMENTS / "addon.txt"), f"numpy=={numpy}")
-        run(
-            python,
-            *PIP_INSTALL,
-            "--dry-run",
-            "--ignore-installed",
-            "--target",
-            scratch,
-            "--report",
-            report,
-            *wanted,
-        )
-        found = [item["metadata"] for item in json.loads(report.read_text(encoding="utf-8"))["install"]]
-    pins = [
-        f"{item['name']}=={item['version']}" for item in found if item["name"].lower() not in NOT_FOR_BLENDER
-    ]
-    shutil.rmtree(folder, ignore_errors=True)
-    run(
-        python,
-        *PIP_INSTALL,
-        "--no-deps",
-        "--target",
-        folder,
-        "--requirement",
-        REQUIREMENTS / "data.txt",
-        *pins,
-    )
-    stamp.write_text(state)
-
-
 def install_extension(blender: Path) -> None:
-    asked = "bpy.app.version >= (4, 2), sys.executable, numpy.__version__"
-    recent, python, numpy = ask_blender(blender, "import bpy, numpy, sys", asked)
-    if recent != "True":
+    """The last step presses the add-on's own Set Up button."""
+    version = re.search(r"Blender (\d+)\.(\d+)", run(blender, "--version", capture=True))
+    if version is None or tuple(map(int, version.groups())) < (4, 2):
         sys.exit(f"{blender} is older than Blender 4.2: name a newer one with --blender PATH.")
     say(f"Installing the extension into {blender}")
     archive = build_zip(ROOT / "dist")
     run(blender, "--command", "extension", "install-file", "--repo", "user_default", "--enable", archive)
-    say("Installing its libraries")
-    [folder] = ask_blender(blender, f"from {ADDON} import ui", "ui.libraries_folder(),")
-    install_libraries(python, numpy, Path(folder))
-    say("Checking the models")
-    script = f"from {ADDON}.runtime.progress import printed; from {ADDON} import api; api.set_up(printed())"
+    say("Setting it up")
+    script = "import bpy; bpy.ops.motion_avatar.set_up()"
     run(blender, "--background", "--online-mode", "--python-exit-code", "1", "--python-expr", script)
     say("Done. Start Blender, press N in the 3D view, and open the Motion Avatar tab.")
 
@@ -205,7 +177,18 @@ def main() -> None:
             "out/demo.gif",
         )
     elif options.task == "test":
-        run(PROGRAMS / "python", "-m", "pytest", "-q")
+        run(
+            PROGRAMS / "python",
+            "-m",
+            "pytest",
+            "-q",
+            "--numprocesses",
+            "logical",
+            "--maxprocesses",
+            "4",
+            "--dist",
+            "loadfile",
+        )
 
 
 if __name__ == "__main__":

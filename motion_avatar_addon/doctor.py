@@ -13,6 +13,7 @@ from .core.errors import CancelledError, MotionAvatarError
 from .core.plan import Plan, Step
 from .planner.reader import read_prompt
 from .rigging.fit import fit_skeleton
+from .runtime import hardware
 from .runtime.memory import free_models
 from .runtime.progress import SILENT, Progress
 from .runtime.store import catalog
@@ -80,14 +81,14 @@ PICTURE_CHECKS = (
     Check("SDXL", models.DRAWING, checks.check_sdxl),
     Check("TripoSR", ("triposr",), checks.check_triposr),
 )
-CHECKS = (
+SMALL_CHECKS = (
     Check("Planner", ("planner",), _planner),
     Check("Text encoder", ("text-encoder",), _text_encoder),
     Check("Rigger", (), _rigger),
     Check("Human motion", ("text-encoder",), partial(_motion, "human")),
     Check("Animal motion", ("text-encoder",), partial(_motion, "horse")),
-    *PICTURE_CHECKS,
 )
+CHECKS = (*SMALL_CHECKS, *PICTURE_CHECKS)
 
 
 def examine(progress: Progress = SILENT, chosen: Sequence[Check] = CHECKS) -> list[Finding]:
@@ -97,22 +98,26 @@ def examine(progress: Progress = SILENT, chosen: Sequence[Check] = CHECKS) -> li
         for index, check in enumerate(chosen)
     }
     free_models()
-    models.record_check(all(check in findings and findings[check].state == WORKS for check in PICTURE_CHECKS))
+    if all(check in findings for check in PICTURE_CHECKS):
+        models.record_check(all(findings[check].state == WORKS for check in PICTURE_CHECKS))
     return list(findings.values())
 
 
 def report(findings: Sequence[Finding]) -> str:
-    from .runtime.device import device, fast_dtype
+    from .runtime.device import fast_dtype
 
-    where = f"Models run on {device().type.upper()}, in {str(fast_dtype()).removeprefix('torch.')}."
+    precision = str(fast_dtype()).removeprefix("torch.")
+    assert hardware.in_use
+    where = f"Models run on the {hardware.in_use.name}, in {precision}. {hardware.in_use.passed_over}".strip()
     default = f"The default generator is {'SDXL with TripoSR' if models.ready() else 'the built-in one'}."
     return "\n".join([where, *map(str, findings), default])
 
 
 def _run(check: Check, progress: Progress) -> Finding:
     if not models.installed(check.needs):
-        option = " --pictures" if catalog()[check.needs[0]].optional else ""
-        return Finding(check.name, ABSENT, f"`motion-avatar setup{option}` downloads it.")
+        option = catalog()[check.needs[0]].option
+        command = f"motion-avatar setup --{option}" if option else "motion-avatar setup"
+        return Finding(check.name, ABSENT, f"the preferences download it, and so does `{command}`.")
     progress(0, f"Checking {check.name}")
     began = time.monotonic()
     try:

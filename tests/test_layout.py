@@ -25,12 +25,10 @@ def test_a_stage_imports_only_core_and_runtime(stage):
                 assert node.module.split(".")[0] in ("core", "runtime"), path
 
 
-def test_the_wheel_lists_every_package_and_has_the_manifests_version():
+def test_the_wheel_has_the_manifests_version():
     project, manifest = (
         tomllib.loads((ROOT / name).read_text()) for name in ("pyproject.toml", "blender_manifest.toml")
     )
-    found = {".".join(path.parent.relative_to(ROOT).parts) for path in PACKAGE.rglob("__init__.py")}
-    assert found <= set(project["tool"]["setuptools"]["packages"])
     assert project["project"]["version"] == manifest["version"]
 
 

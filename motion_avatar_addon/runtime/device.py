@@ -1,23 +1,56 @@
 """Where models run, and at what precision."""
 
+import sys
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import torch
+
+from . import hardware
+from .blas import keep_own_blas
+from .hardware import DeviceReport
+
+_SET_UP_AGAIN = "then remove the libraries in the add-on's preferences and press Set Up"
+
+with suppress(OSError):  # in a sandbox that forbids it, torch is only slower
+    keep_own_blas(Path(torch.__file__).parent / "lib" / "libtorch_cpu.so")
 
 
 @cache
 def device() -> torch.device:
     """The first of CUDA, MPS and the CPU on which a small operation really runs."""
-    for name, present in (("cuda", torch.cuda.is_available), ("mps", torch.backends.mps.is_available)):
+    failure = ""
+    for kind, present in (("cuda", torch.cuda.is_available), ("mps", torch.backends.mps.is_available)):
         try:
-            if (
-                present()
-                and (torch.ones(2, 2, device=name) @ torch.ones(2, 2, device=name)).sum().item() == 8
-            ):
-                return torch.device(name)
-        except RuntimeError:  # a driver too old, or a card too new, for this build of torch
-            continue
+            if present():
+                _multiply_on(kind)
+                name = torch.cuda.get_device_name() if kind == "cuda" else "Apple GPU"
+                hardware.in_use = DeviceReport(name)
+                return torch.device(kind)
+        except RuntimeError as error:  # a driver too old, or a card too new, for this build of torch
+            failure = f"The GPU failed a small test: {str(error).partition(chr(10))[0].rstrip('.')}."
+    hardware.in_use = DeviceReport("CPU", failure or _why_no_gpu())
     return torch.device("cpu")
+
+
+def _multiply_on(kind: str) -> None:
+    ones = torch.ones(2, 2, device=kind)
+    if (ones @ ones).sum().item() != 8:
+        raise RuntimeError("it gave a wrong answer")
+
+
+def _why_no_gpu() -> str:
+    if sys.platform == "darwin":
+        return "This Mac's GPU is not available to torch."
+    card = hardware.nvidia_card()
+    if card is None:
+        return "No NVIDIA card with a driver was found, and other makes are not supported."
+    if card.capability < (5 if sys.platform == "win32" else 7.5):
+        return f"The {card.name} is too old for this version of torch."
+    if card.cuda < (13 if card.capability >= 7.5 else 12):
+        return f"The driver of the {card.name} is too old: update it to 580 or later, {_SET_UP_AGAIN}."
+    return f"The installed torch cannot use the {card.name}: turn on Use the GPU, {_SET_UP_AGAIN}."
 
 
 @cache

@@ -4,11 +4,13 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from ..core.errors import CancelledError
+from ..core.errors import CancelledError, MotionAvatarError
+from .memory import is_out_of_memory
 from .progress import Progress
 
 Result = TypeVar("Result")
 
+_OUT_OF_MEMORY = "The job ran out of memory: close other programs or rendered views, or ask for less at once."
 _one_at_a_time = threading.Lock()  # a cancelled job may still be winding down when the next starts
 
 
@@ -45,7 +47,7 @@ class Job(Generic[Result]):
             try:
                 self._result = work(Progress(self._report))
             except BaseException as error:
-                self._error = error
+                self._error = MotionAvatarError(_OUT_OF_MEMORY) if is_out_of_memory(error) else error
 
     def _report(self, fraction: float, label: str) -> None:
         if self.cancelled:

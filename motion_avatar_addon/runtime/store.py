@@ -2,24 +2,34 @@
 
 import json
 import os
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 
-from ..core.errors import CancelledError, ModelMissingError
+from ..core.errors import ModelMissingError, MotionAvatarError
+from ..core.files import check_writable
 from .progress import SILENT, Progress
 
 HOME_VARIABLE = "MOTION_AVATAR_HOME"
+ANOTHER_FOLDER = "choose another Data Folder in the add-on's preferences"
 
 
 @dataclass(frozen=True)
 class HubModel:
+    title: str
     repository: str
     revision: str
     licence: str
     megabytes: int
     files: list[str]
-    optional: bool = False  # ordinary set-up leaves it out
+    option: str = ""  # of `motion-avatar setup`, without which it is left out
+
+    @property
+    def optional(self) -> bool:
+        return bool(self.option)
 
     @property
     def folder(self) -> Path:
@@ -28,6 +38,10 @@ class HubModel:
     @property
     def present(self) -> bool:
         return all((self.folder / name).is_file() for name in self.files)
+
+    @property
+    def megabytes_left(self) -> float:
+        return 0 if self.present else max(self.megabytes - megabytes_in(self.folder), 1)
 
 
 def shipped_models() -> Path:
@@ -41,6 +55,35 @@ def data_folder() -> Path:
     return Path(os.environ.get(HOME_VARIABLE) or Path.home() / ".cache" / "motion-avatar")
 
 
+def megabytes_in(folder: Path) -> float:
+    """It may be written to meanwhile."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += Path(parent, name).stat().st_size
+    return total / 1e6
+
+
+def require_space(megabytes: float) -> None:
+    """Refuse now, rather than halfway through a download, if the data folder cannot take this much."""
+    folder = data_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MotionAvatarError(f"The data folder {folder} cannot be made: {ANOTHER_FOLDER}.") from error
+    check_writable(folder / "models")
+    if (free := shutil.disk_usage(folder).free / 1e6) < megabytes:
+        raise MotionAvatarError(
+            f"This needs {in_words(megabytes)} in {folder}, where {in_words(free)} is free: "
+            f"make room, or {ANOTHER_FOLDER}."
+        )
+
+
+def in_words(megabytes: float) -> str:
+    return f"{megabytes:.0f} MB" if megabytes < 950 else f"{megabytes / 1000:.1f} GB"
+
+
 def catalog() -> dict[str, HubModel]:
     entries = json.loads((shipped_models() / "catalog.json").read_text(encoding="utf-8"))
     return {name: HubModel(**entry) for name, entry in entries.items()}
@@ -50,9 +93,12 @@ def hub_model(name: str) -> Path:
     """The local folder of the catalog's model `name`. It never downloads."""
     model = catalog()[name]
     if not model.present:
-        remedy = "run `motion-avatar setup`"
+        remedy = "press Set Up, or run `motion-avatar setup`,"
         if model.optional:
-            remedy = "press Download Picture Models, or run `motion-avatar setup --pictures`,"
+            button = (
+                "Download Picture Models" if model.option == "pictures" else "Download in the preferences"
+            )
+            remedy = f"press {button}, or run `motion-avatar setup --{model.option}`,"
         raise ModelMissingError(f"The model {model.repository} is missing: {remedy} while online.")
     return model.folder
 
@@ -74,31 +120,52 @@ def fetch(name: str, online: bool, progress: Progress = SILENT) -> None:
             f"The model {model.repository} is missing and Blender is offline: "
             "turn on Preferences > System > Allow Online Access and try again."
         )
-    from huggingface_hub import hf_hub_download
-    from tqdm import tqdm
+    from filelock import FileLock, Timeout
 
-    label = f"Downloading {model.folder.name} ({model.megabytes} MB)"
+    require_space(model.megabytes_left)
+    label = f"Downloading {model.title}"
     finished = 0  # bytes, in the files before this one
 
-    class Bar(tqdm):  # type: ignore[type-arg,unused-ignore]
-        def __init__(self, *_: Any, initial: int = 0, **__: Any) -> None:
-            super().__init__(disable=True)
-            self.done = finished + initial
-
-        def update(self, n: float | None = 1) -> None:
-            self.done += int(n or 0)
-            progress(min(self.done / 1e6 / model.megabytes, 1), label)
+    def report(done: int) -> None:
+        progress(min((finished + done) / 1e6 / model.megabytes, 1), label)
 
     try:
-        for file in sorted(model.files, key=lambda name: name.endswith(".safetensors")):
-            hf_hub_download(
-                model.repository, file, revision=model.revision, local_dir=model.folder, tqdm_class=Bar
-            )
-            finished += (model.folder / file).stat().st_size
-    except CancelledError:
+        with FileLock(model.folder / ".lock", blocking=False):
+            for file in model.files:
+                if not (model.folder / file).is_file():
+                    _download(model, file, report)
+                finished += (model.folder / file).stat().st_size
+    except Timeout:
+        raise ModelMissingError(f"Another program is downloading {model.title}: wait for it.") from None
+    except MotionAvatarError:
         raise
     except Exception as error:  # the hub's client lets its transport's own errors through
         raise ModelMissingError(
             f"The model {model.repository} is missing and could not be downloaded: "
             f"check the connection and the free disk space, or copy its files to {model.folder}."
         ) from error
+
+
+def _download(model: HubModel, file: str, report: Callable[[int], None]) -> None:
+    """`hf_hub_download` throws a partial file away and cannot be stopped promptly, so its session is used."""
+    from huggingface_hub import constants, get_session, hf_hub_url
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
+    path = model.folder / file
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_name(f"{path.name}.{model.revision[:8]}.part")
+    url = hf_hub_url(model.repository, file, revision=model.revision)
+    with part.open("ab") as output:
+        output.truncate(start := max(output.tell() - 1, 0))  # a range that is empty would be refused
+        report(start)
+        headers = build_hf_headers() | {"Accept-Encoding": "identity"}
+        headers |= {"Range": f"bytes={start}-"} if start else {}
+        timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
+        with get_session().stream("GET", url, headers=headers, timeout=timeout) as response:
+            response.raise_for_status()
+            if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+                output.truncate(start := 0)
+            for chunk in response.iter_bytes():
+                start += output.write(chunk)
+                report(start)
+    part.replace(path)

@@ -1,47 +1,56 @@
 """The sidebar. It loads without our libraries: the operations are imported when a button is pressed."""
 
-import os
-import sys
-from pathlib import Path
-
 import bpy
 
-from ..runtime.store import HOME_VARIABLE
-from . import avatar, operators, panel, preferences, retarget, rigging, settings, steps
-from .preferences import ADDON
+from ..scene import layers
+from . import (
+    avatar,
+    clipsets,
+    editable,
+    editing,
+    export,
+    operators,
+    panel,
+    preferences,
+    retarget,
+    rigging,
+    settings,
+    setup,
+    steps,
+)
+from .readiness import open_data_folder, readiness
 
+# Sub-panels appear in this order. Each module has CLASSES, and may have PROPERTIES: {(type, name): property}.
+MODULES = (operators, steps, editing, avatar, rigging, retarget, editable, clipsets, export, setup)
 CLASSES = (
     panel.MOTION_AVATAR_PT_main,
-    *operators.CLASSES,
-    *steps.CLASSES,
-    *avatar.CLASSES,
-    *rigging.CLASSES,
-    *retarget.CLASSES,
+    *(cls for module in MODULES for cls in module.CLASSES),
     settings.Settings,
     preferences.Preferences,
 )
-
-
-def libraries_folder() -> Path:
-    """Where set-up puts torch and the rest. It outlives upgrades of the add-on."""
-    return Path(bpy.utils.extension_path_user(ADDON, create=True), "libraries", sys.implementation.cache_tag)
+PROPERTIES = {
+    (bpy.types.Scene, "motion_avatar"): bpy.props.PointerProperty(type=settings.Settings),
+    **{place: value for module in MODULES for place, value in getattr(module, "PROPERTIES", {}).items()},
+}
 
 
 def register() -> None:
-    if ADDON.startswith("bl_ext."):
-        os.environ.setdefault(HOME_VARIABLE, bpy.utils.extension_path_user(ADDON))
-        sys.path.insert(0, str(libraries_folder()))
     for cls in CLASSES:
         bpy.utils.register_class(cls)
-    bpy.types.Scene.motion_avatar = bpy.props.PointerProperty(type=settings.Settings)
+    for (owner, name), value in PROPERTIES.items():
+        setattr(owner, name, value)
     bpy.app.handlers.load_pre.append(operators.stop_job)
+    layers.watch()
+    open_data_folder()
+    avatar.installed.refresh()
 
 
 def unregister() -> None:
     operators.stop_job()
+    layers.stop_watching()
     bpy.app.handlers.load_pre.remove(operators.stop_job)
-    del bpy.types.Scene.motion_avatar
+    for owner, name in PROPERTIES:
+        delattr(owner, name)
     for cls in reversed(CLASSES):
         bpy.utils.unregister_class(cls)
-    if ADDON.startswith("bl_ext."):
-        sys.path.remove(str(libraries_folder()))
+    readiness.forget()
