@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Bone, Object
 from mathutils import Matrix
 
 from ..core.arrays import Floats
@@ -13,6 +13,7 @@ from ..core.rotations import from_6d, to_6d
 from ..core.skeleton import Skeleton
 from ..core.stance import Stance
 from ..rigging.rolls import z_axes
+from .layers import CONTROL
 from .meshes import rest_vertices
 from .objects import Handle, frame_rate, link, meshes_of, select_only
 
@@ -31,6 +32,12 @@ class Rig:
     pose: Clip  # one frame
 
 
+def body_bones(armature: Object) -> list[Bone]:
+    """All but those that Make Editable added, and any that hang from them."""
+    bones = armature.data.bones
+    return [bone for bone in bones if not any(CONTROL in each for each in (bone, *bone.parent_recursive))]
+
+
 def read_rig(armature: Object, frame: int | None = None) -> Rig:
     """Its pose is that of `frame` if it is animated, and otherwise the present one."""
     armature.update_from_editmode()
@@ -40,7 +47,7 @@ def read_rig(armature: Object, frame: int | None = None) -> Rig:
     if seek:
         scene.frame_set(frame)
     bpy.context.view_layer.update()
-    bones = sorted(armature.data.bones, key=lambda bone: len(bone.parent_recursive))
+    bones = sorted(body_bones(armature), key=lambda bone: len(bone.parent_recursive))
     names = tuple(bone.name for bone in bones)
     matrix = np.array(armature.matrix_world)
     rest = matrix @ np.array([bone.matrix_local for bone in bones]).reshape(-1, 4, 4)

@@ -23,6 +23,9 @@ FOLLOWING = (
     "STRETCH_TO",
 )
 HARMLESS = ("LIMIT_", "COPY_SCALE", "MAINTAIN_VOLUME", "FLOOR")
+OWN_CONSTRAINT = (
+    "Follow IK Controls"  # the name of those that Make Editable adds, which a new action turns off
+)
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,8 @@ def find_controls(armature: Object, skeleton: Skeleton, mapped: RigMap) -> Contr
     direct, poles = True, {}
     for index, name in enumerate(skeleton.names):
         bone = armature.pose.bones[name]
-        active = [
-            c for c in bone.constraints if c.enabled and c.influence and not c.type.startswith(HARMLESS)
-        ]
+        others = [c for c in bone.constraints if not c.name.startswith(OWN_CONSTRAINT)]
+        active = [c for c in others if c.enabled and c.influence and not c.type.startswith(HARMLESS)]
         plain = bone.bone.use_inherit_rotation and bone.bone.use_local_location
         direct &= plain and not active
         reaches = (

@@ -15,7 +15,7 @@ from ..retarget.chains import RigMap
 from ..retarget.mapping import map_rig
 from ..retarget.puppet import Puppet, make_puppet
 from . import bonelist, rigify
-from .armatures import BODY_PLAN, Rig, read_rig
+from .armatures import BODY_PLAN, Rig, body_bones, read_rig
 from .controls import Controls, find_controls
 from .objects import changed, meshes_of, require_editable
 
@@ -47,7 +47,7 @@ class Target:
         """The object, for writing at the end of a job. It is refused if its bones changed meanwhile."""
         armature = self.rig.handle.get()
         armature.update_from_editmode()
-        if set(armature.data.bones.keys()) != set(self.rig.skeleton.names):
+        if {bone.name for bone in body_bones(armature)} != set(self.rig.skeleton.names):
             raise MotionAvatarError(f"The bones of {armature.name} changed during the job: try again.")
         note_reading(armature, self)
         return armature
