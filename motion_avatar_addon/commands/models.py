@@ -16,7 +16,9 @@ def add_commands(add_parser: shared.AddParser) -> None:
     shared.add_planner(command)
 
     summary = "fetch the models and prepare the built-in human"
-    shared.add_command(add_parser, "setup", summary, _set_up).add_argument(
+    command = shared.add_command(add_parser, "setup", summary, _set_up)
+    command.add_argument("--official", action="store_true", help="also CLIP, for the official MoMask")
+    command.add_argument(
         "--pictures",
         nargs="?",
         const="all",
@@ -37,9 +39,9 @@ def _plan(options: Namespace) -> None:
 
 
 def _set_up(options: Namespace) -> None:
-    from .. import api
+    from ..installer.steps import set_up_models
 
-    api.set_up(printed(), options.pictures)
+    set_up_models(True, printed(), options.pictures, options.official)
 
 
 def _doctor(options: Namespace) -> None:

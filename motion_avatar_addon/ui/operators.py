@@ -4,7 +4,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
@@ -18,11 +17,10 @@ from ..runtime.progress import SILENT
 from ..scene.objects import armature_of
 from ..scene.saved import RECORD
 from .preferences import preferred_planner
+from .readiness import redraw, require_libraries
 
 if TYPE_CHECKING:
     from ..scene.work import Outcome, Request, Work
-
-LIBRARIES = ("scipy", "PIL", "torch", "transformers")
 
 
 @dataclass
@@ -48,25 +46,10 @@ def stop_job(*_: Any) -> None:
     status.job, status.error = None, ""
 
 
-def _require_libraries() -> None:
-    if missing := [name for name in LIBRARIES if not find_spec(name)]:
-        raise MotionAvatarError(
-            f"The library {missing[0]} is not installed: run install.py, then restart Blender."
-        )
-
-
 def _refuse(operator: Operator, error: MotionAvatarError) -> set[str]:
     status.error = str(error)
     operator.report({"ERROR"}, str(error))
     return {"CANCELLED"}
-
-
-def _redraw(context: Context) -> None:
-    for window in context.window_manager.windows:
-        for area in window.screen.areas:
-            for region in area.regions:
-                if area.type == "VIEW_3D" and region.type == "UI":
-                    region.tag_redraw()
 
 
 class JobOperator(Operator):
@@ -98,7 +81,7 @@ class JobOperator(Operator):
             return {"PASS_THROUGH"}
         if self.shown != (shown := (self.job.label, int(20 * self.job.fraction))):
             self.shown = shown
-            _redraw(context)
+            redraw()
         if not self.job.cancelled and not self.job.done:
             return {"PASS_THROUGH"}
         try:
@@ -113,7 +96,7 @@ class JobOperator(Operator):
             return _refuse(self, error)
         finally:
             self.cancel(context)
-            _redraw(context)
+            redraw()
 
     def cancel(self, context: Context) -> None:
         """Blender also calls this when it opens another file or quits."""
@@ -123,7 +106,7 @@ class JobOperator(Operator):
     def _read(self, context: Context) -> "Work":
         if status.busy:  # not left to poll: a button under the pointer would stay disabled after the job
             raise MotionAvatarError("A job is already running: wait for it or cancel it.")
-        _require_libraries()
+        require_libraries()
         from ..scene.prompting import use_planner
         from ..scene.record import remembered
         from ..scene.work import Request
@@ -188,7 +171,7 @@ class MOTION_AVATAR_OT_export(Operator, ExportHelper):
 
     def execute(self, context: Context) -> set[str]:
         try:
-            _require_libraries()
+            require_libraries()
             from .. import api
 
             api.export(self._character(context), self.filepath, self.preset)

@@ -6,6 +6,7 @@ import bpy
 from bpy.types import Context
 
 from .operators import status
+from .readiness import readiness
 from .steps import planned
 from .text import columns, paragraph
 
@@ -15,6 +16,10 @@ class MOTION_AVATAR_PT_main(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Motion Avatar"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return readiness.ready
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.motion_avatar

@@ -13,7 +13,8 @@ from ..core.errors import MotionAvatarError
 from ..core.skeleton import BODY_PLANS, standard_skeleton
 from ..scene import bonelist
 from ..scene.objects import armature_of
-from .operators import JobOperator, _refuse, _require_libraries, status
+from .operators import JobOperator, _refuse, status
+from .readiness import require_libraries
 
 if TYPE_CHECKING:
     from ..scene.work import Request, Work
@@ -74,7 +75,7 @@ class BoneListOperator(Operator):
 
     def execute(self, context: Context) -> set[str]:
         try:
-            _require_libraries()
+            require_libraries()
             from ..scene.targets import set_bone_list
 
             armature = _required_armature(context)
