@@ -177,6 +177,7 @@ def main() -> None:
             "out/demo.gif",
         )
     elif options.task == "test":
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # the files run side by side
         run(
             PROGRAMS / "python",
             "-m",

@@ -36,3 +36,19 @@ def test_a_refusal_reaches_the_caller():
 
     with pytest.raises(MotionAvatarError, match="No"):
         Job(refuse).result()
+
+
+def test_running_out_of_memory_names_the_remedy():
+    def exhaust(_):
+        raise RuntimeError("CUDA out of memory. Tried to allocate 20.00 MiB")
+
+    with pytest.raises(MotionAvatarError, match="out of memory: close other programs"):
+        Job(exhaust).result()
+
+
+def test_a_short_soak_leaves_no_threads_and_no_data_behind(scene):
+    from benchmarks import soak
+
+    first, last = soak.soak(2 * len(soak.KINDS))[len(soak.KINDS) - 1 :: len(soak.KINDS)]
+    assert (last.threads, last.blocks) == (first.threads, first.blocks)
+    assert last.megabytes < first.megabytes + 200
