@@ -61,7 +61,8 @@ def test_the_commands_train_and_score_a_model_on_bvh_files(wander, tmp_path, cap
     assert cli.main(["evaluate", "--weights", str(tmp_path / "run/weights"), *run]) == 0
     table = capsys.readouterr().out
     assert all(
-        word in table for word in ("| real |", "| generated |", "| nearest caption |", "FID", "multimodality")
+        word in table
+        for word in ("| real |", "| diffusion |", "| MoMask |", "| nearest caption |", "FID", "multimodality")
     )
 
 

@@ -4,6 +4,7 @@ from .errors import MotionAvatarError
 
 LONGEST_PROMPT = 1000  # characters
 SHORTEST_CLIP, LONGEST_CLIP = 0.5, 300  # seconds of generated motion
+MOST_TAKES = 12  # of one edit
 MOST_FILE_FRAMES = 50_000  # in one clip of an animation file
 MOST_RIGGED_TRIANGLES = 5_000_000  # in the artist's own character, as its modifiers show it
 MOST_MEGAPIXELS = 80  # in the artist's own picture
@@ -40,11 +41,6 @@ def check_rigged_triangles(triangles: int) -> None:
             f"The character has {triangles:,} triangles, and {MOST_RIGGED_TRIANGLES:,} can be rigged: "
             "lower its subdivision in the viewport, or decimate it."
         )
-
-
-def check_picture_size(name: str, width: int, height: int) -> None:
-    if width * height > MOST_MEGAPIXELS * 10**6:
-        raise MotionAvatarError(f"{name} is too large: scale it down to {MOST_MEGAPIXELS} megapixels or less.")
 
 
 def check_budget(triangles: int, texture_size: int) -> None:

@@ -73,10 +73,13 @@ class Plan:
     looks: Looks = field(default_factory=Looks)
     steps: tuple[Step, ...] = ()
     warnings: tuple[str, ...] = ()  # what could not be honoured, a sentence each
+    loop: bool = False  # the prompt asks for a cycle: "walk cycle", "looping run"
 
     @property
     def body_plan(self) -> str:
-        return BODY_PLAN_OF[self.species]
+        """The species' own, but for a pegasus or any other quadruped that is given wings."""
+        own, winged = BODY_PLAN_OF[self.species], any(part.name == "wings" for part in self.looks.parts)
+        return "winged_quadruped" if winged and own == "quadruped" else own
 
     @staticmethod
     def from_dict(fields: dict[str, Any]) -> "Plan":
@@ -87,7 +90,9 @@ class Plan:
 
         looks = Looks(**fields["looks"] | {"parts": tuple(Part(**part) for part in fields["looks"]["parts"])})
         steps = tuple(map(step, fields["steps"]))
-        return Plan(fields["species"], fields["subject"], looks, steps, tuple(fields["warnings"]))
+        return Plan(
+            fields["species"], fields["subject"], looks, steps, tuple(fields["warnings"]), fields["loop"]
+        )
 
     def describe(self) -> list[str]:
         """How the prompt was read: a line for the character, one for its looks, and one a step."""
@@ -99,4 +104,4 @@ class Plan:
         for number, step in enumerate(self.steps, 1):
             details = f" ({', '.join(step.details())})" if step.details() else ""
             lines.append(f"{number}. {step.action.capitalize()}: {step.words}{details}")
-        return lines
+        return lines + ["Loops"] * self.loop

@@ -22,7 +22,7 @@ def mixed(first: Floats, second: Floats, weights: Floats) -> Floats:
 
 
 def rate_columns(layout: Layout) -> Bools:
-    return np.repeat([name in _RATES for name in layout.widths], list(layout.widths.values()))
+    return layout.mask(_RATES)
 
 
 def scaled(layout: Layout, features: Floats) -> Floats:
@@ -33,6 +33,11 @@ def scaled(layout: Layout, features: Floats) -> Floats:
 
 def size(layout: Layout, differences: Floats) -> Floats:
     return np.linalg.norm(scaled(layout, differences), axis=-1)
+
+
+def roughness(layout: Layout, takes: Floats) -> Floats:
+    """The worst change of pace in each take [N, T, width]."""
+    return size(layout, np.diff(takes[:, ::2], 2, axis=1)).max(1)
 
 
 def rewound(layout: Layout, features: Floats) -> Floats:

@@ -3,12 +3,13 @@
 Rotations are global, less the heading, so that twist survives and errors do not add up along a limb.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats
 from ..core.clip import Clip, forward_kinematics, headings
 from ..core.rotations import about_z, from_6d, inverse, rotate, to_6d
 from ..core.skeleton import Skeleton, standard_skeleton
@@ -89,19 +90,17 @@ class Features(Layout):
         positions = forward_kinematics(self.skeleton, rotations, {self.skeleton.index("Hips"): hips})
         return Clip(self.skeleton, FPS, rotations, positions, contacts)
 
-    @cached_property
-    def mirror(self) -> tuple[Ints, Ints]:
+    @property
+    def groups(self) -> dict[str, tuple[Sequence[str], tuple[int, ...]]]:
         turned, placed, feet = (
             [self.skeleton.names[b] for b in bones] for bones in (self.turned, self.placed, self.feet)
         )
-        return self.mirror_of(
-            {
-                "rotations": (turned, (1, -1, -1, -1, 1, 1)),
-                "positions": (placed, (-1, 1, 1)),
-                "foot_steps": (feet, (-1, 1, 1)),
-                "contacts": (feet, (1,)),
-            }
-        )
+        return {
+            "rotations": (turned, (1, -1, -1, -1, 1, 1)),
+            "positions": (placed, (-1, 1, 1)),
+            "foot_steps": (feet, (-1, 1, 1)),
+            "contacts": (feet, (1,)),
+        }
 
 
 HUMAN = Features(standard_skeleton("biped"))

@@ -1,15 +1,16 @@
 """What the human's and the animals' features share: named columns, a track over the ground, a mirror."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Bools, Floats, Ints
 from ..core.rotations import about_z, rotate
-from ..core.skeleton import opposite
+from ..core.skeleton import CHAINS, opposite
 
 FPS = 20
+LEG_GROUPS = ("feet", "contacts")  # may name whole legs, not bones
 
 
 class Layout:
@@ -24,10 +25,37 @@ class Layout:
         """What counts as an error of 1 in each group. A shared scale keeps noisy columns from dominating."""
         raise NotImplementedError
 
+    @property
+    def groups(self) -> dict[str, tuple[Sequence[str], tuple[int, ...]]]:
+        """The bones or legs that each group of columns describes, and the signs of one's mirror image."""
+        raise NotImplementedError
+
     @cached_property
     def mirror(self) -> tuple[Ints, Ints]:
         """`features[..., order] * signs` is the same motion with left and right swapped."""
-        raise NotImplementedError
+        order, signs = np.arange(self.width), np.ones(self.width, np.int8)
+        signs[[self.columns["turn"].start, self.columns["step"].start]] = -1
+        for name, (bones, flips) in self.groups.items():
+            twins = [bones.index(opposite(bone)) for bone in bones]
+            order[self.columns[name]] = order[self.columns[name]].reshape(len(bones), -1)[twins].ravel()
+            signs[self.columns[name]] = np.tile(flips, len(bones))
+        return order, signs
+
+    @cached_property
+    def chains(self) -> dict[str, Bools]:
+        """The columns of each chain. "Hips" has those that place the body, and is no part of "Spine"."""
+        chain_of = {bone: chain for chain, bones in CHAINS.items() for bone in bones} | {"Hips": "Hips"}
+        owners = np.full(self.width, "Hips", object)
+        for name, (bones, flips) in self.groups.items():
+            legs = name in LEG_GROUPS and set(bones) <= CHAINS.keys()
+            owners[self.columns[name]] = np.repeat(
+                bones if legs else [chain_of[b] for b in bones], len(flips)
+            )
+        return {chain: owners == chain for chain in dict.fromkeys(map(str, owners))}
+
+    def mask(self, names: Collection[str]) -> Bools:
+        """The columns of these groups."""
+        return np.repeat([name in names for name in self.widths], list(self.widths.values()))
 
     @cached_property
     def columns(self) -> dict[str, slice]:
@@ -52,16 +80,6 @@ class Layout:
     def mirrored(self, features: Floats) -> Floats:
         order, signs = self.mirror
         return features[..., order] * signs
-
-    def mirror_of(self, groups: dict[str, tuple[Sequence[str], tuple[int, ...]]]) -> tuple[Ints, Ints]:
-        """`groups` gives each group of columns its bones, and the signs of one bone's mirrored numbers."""
-        order, signs = np.arange(self.width), np.ones(self.width, np.int8)
-        signs[[self.columns["turn"].start, self.columns["step"].start]] = -1
-        for name, (bones, flips) in groups.items():
-            twins = [bones.index(opposite(bone)) for bone in bones]
-            order[self.columns[name]] = order[self.columns[name]].reshape(len(bones), -1)[twins].ravel()
-            signs[self.columns[name]] = np.tile(flips, len(bones))
-        return order, signs
 
 
 def steps(values: Floats) -> Floats:

@@ -41,7 +41,7 @@ class Sequence:
     def __init__(self, performer: Performer, seed: int, alive: Callable[[], None]) -> None:
         self.performer, self.book, self.layout = performer, performer.rulebook, performer.rulebook.layout
         self.sampler = Sampler(performer, seed, alive)
-        self.fps = FPS * performer.tempo
+        self.fps = performer.fps
         self.features, self.rates = np.zeros((0, self.layout.width)), np.zeros(0)
         self.layers: list[Layer] = []
         self.last = IDLE

@@ -5,25 +5,22 @@ Everything comes and goes as features, so a take can be mirrored or cut and stil
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from ..core.arrays import Floats, ramp
+from ..core.arrays import Floats, Ints, ramp
 from ..core.plan import Step
-from ..runtime.device import device
-from .editing import MARGIN, looped, mixed, rewound, seam, size, softened, spliced, varied
+from .drawing import DRAWINGS
+from .editing import MARGIN, looped, mixed, rewound, roughness, seam, size, softened, spliced, varied
 from .momask.length import MOST_TOKENS
 from .momask.quantiser import FRAMES_PER_TOKEN
-from .momask.sampler import seeded_noise
-from .momask.small import BASE, DETAIL, DRAWN_LEVELS
 from .performer import Performer
 from .rules import side_of
 from .staging import TRAVELS, says
 from .steering import STEP, TURN
 
-TAKES, FINISHED = 8, 3  # all get the base level, and the best get the residual levels
+TAKES, FINISHED = 8, 3  # MoMask finishes only the best of its drafts
 LONG_TAKE = 25  # tokens, beyond which one fewer is finished
 FURTHER_TAKES = 3  # for a continuation, of which one is finished
 SUBTLE = ("wave", "punch", "clap")  # the base level barely shows them, so twice as many are finished
@@ -45,8 +42,6 @@ SLACK = 14  # frames by which an action may miss its length, for the playing rat
 SHORTEST_TAKE, LONGEST_TAKE = 8, MOST_TOKENS - CONTEXT
 NEAR, FAR = 0.3, 1.2  # poses that are nearer are spliced, and those further apart get a longer join
 GAPS = (2, 2, 3, 3, 3, 4)  # tokens
-FINISHING = (replace(BASE, iterations=0), DETAIL, DETAIL)
-JOINING = (replace(BASE, guidance=1, iterations=6), *[replace(DETAIL, guidance=1, iterations=3)] * 2)
 
 
 @dataclass(frozen=True)
@@ -59,16 +54,14 @@ class Take:
 class Sampler:
     def __init__(self, performer: Performer, seed: int, alive: Callable[[], None]) -> None:
         """`alive` is called before each draw."""
-        self.performer, self.model, self.book = performer, performer.model, performer.rulebook
+        self.performer, self.book = performer, performer.rulebook
         self.layout, self.alive = self.book.layout, alive
-        self.noise = seeded_noise(seed)
+        self.drawing = DRAWINGS[performer.method](performer, seed)
         self.random = np.random.default_rng(seed % 2**63)
 
-    @torch.no_grad()
     def natural_frames(self, step: Step) -> int:
         """From the middle of the length estimator's odds: their tails are not what anyone asks for."""
-        odds = self.model.length(self.performer.text(step.text).sentence)[0].softmax(-1).cumsum(-1)
-        tokens = int((odds < self.random.uniform(0.5, 0.8)).sum())
+        tokens = self.drawing.tokens(step.text, self.random.uniform(0.5, 0.8))
         return FRAMES_PER_TOKEN * min(max(tokens, SHORTEST_TAKE), LONGEST_TAKE)
 
     def take(self, step: Step, frames: int, before: Floats) -> Take:
@@ -81,11 +74,11 @@ class Sampler:
                 costs.append(self.book.misses(step, ways[-1])[0] + REWINDING_COST)
             return np.stack(ways)[np.argmin(costs, 0), np.arange(len(features))], np.min(costs, 0)
 
-        ids = self.model.blank(min(_tokens(frames), MOST_TOKENS))
-        finished = (FINISHED - (len(ids) > LONG_TAKE)) * (2 if step.action in SUBTLE else 1)
+        tokens = min(_tokens(frames), MOST_TOKENS)
+        finished = (FINISHED - (tokens > LONG_TAKE)) * (2 if step.action in SUBTLE else 1)
         takes: list[Take] = []
         for plain in (PLAIN_TAKES, TAKES - PLAIN_TAKES)[:ROUNDS]:
-            takes += self._draw(ids, self._wordings(step, plain), finished, judge)
+            takes += self._draw(before[:0], tokens, self._wordings(step, plain), finished, judge)
             if min(take.cost for take in takes) < GOOD_ENOUGH:
                 break
         costs = np.array([take.cost for take in takes])
@@ -120,9 +113,8 @@ class Sampler:
     ) -> Take:
         """`before` and at least this many frames more. Its end is drawn again: clips often end slowing."""
         kept = before[:-FRAMES_PER_TOKEN] if len(before) >= 3 * FRAMES_PER_TOKEN else before
-        lead = self._codes(kept[-FRAMES_PER_TOKEN * min(CONTEXT, len(kept) // FRAMES_PER_TOKEN) :])
-        known = FRAMES_PER_TOKEN * len(lead)
-        new = self.model.blank(min(max(_tokens(frames) + 1, CONTEXT), LONGEST_TAKE))
+        known = FRAMES_PER_TOKEN * min(CONTEXT, len(kept) // FRAMES_PER_TOKEN)
+        tokens = min(max(_tokens(frames) + 1, CONTEXT), LONGEST_TAKE)
 
         holding = says(step, "^stays ") or any(rule.held == step.text for rule in self.book.rules)
         holding &= step.action not in TRAVELS
@@ -137,7 +129,7 @@ class Sampler:
             return features, costs
 
         many = 2 if step.action in (*SUBTLE, "stand up") else 1
-        takes = self._draw(torch.cat([lead, new]), [(words, 0.0)] * FURTHER_TAKES * many, many, judge)
+        takes = self._draw(kept[-known:], tokens, [(words, 0.0)] * FURTHER_TAKES * many, many, judge)
         best = min(takes, key=lambda take: take.cost)
         return replace(best, features=_faded(kept, best.features, known))
 
@@ -152,13 +144,9 @@ class Sampler:
         before, after = (
             FRAMES_PER_TOKEN * min(CONTEXT, len(own) // FRAMES_PER_TOKEN) for own in (first, second)
         )
-        ends = self._codes(first[-before:]), self._codes(second[:after])
-        rows = [torch.cat([ends[0], self.model.blank(gap + (apart > FAR)), ends[1]]) for gap in GAPS]
-        silence = self.performer.text("")[[0] * len(rows)]
-        silence = silence.blanked(torch.ones(len(rows), dtype=torch.bool, device=device()))
-        rows = self.model.fill(rows, silence, self.noise, JOINING)
-        costs = [self._awkwardness(self._sketch(row[None])[0], before, after) for row in rows]
-        [bridge] = self._finished([rows[int(np.argmin(costs))]], [""])
+        gaps = [gap + (apart > FAR) for gap in GAPS]
+        cost = partial(self._awkwardness, before=before, after=after)
+        bridge = self.drawing.bridge(first[-before:], second[:after], gaps, cost)
         whole = _faded(second[::-1], _faded(first, bridge, before)[::-1], after)[::-1]
         gap = slice(len(first), len(whole) - len(second))
         whole = softened(whole, gap.start, gap.stop)
@@ -169,26 +157,27 @@ class Sampler:
 
     def _draw(
         self,
-        ids: Tensor,
+        lead: Floats,
+        tokens: int,
         wordings: list[tuple[str, float]],
         finished: int,
         judge: Callable[[Floats], tuple[Floats, Floats]],
     ) -> list[Take]:
-        """Fillings of `ids`, one for each wording, of which the most promising are finished.
+        """`lead` and `tokens` more, once for each wording, of which at least the most promising are finished.
 
         `judge` gives takes as they would be used, and their misses.
         """
         self.alive()
         words, extra = np.array([own for own, _ in wordings]), np.array([cost for _, cost in wordings])
-        rows = self.model.fill([ids] * len(words), self.performer.text(*words), self.noise, [BASE])
-        kept = np.argsort(judge(self._sketch(torch.stack(rows)))[1] + extra, kind="stable")[:finished]
-        self.alive()
-        rows = self.model.fill(
-            [rows[row] for row in kept], self.performer.text(*words[kept]), self.noise, FINISHING
-        )
-        features, costs = judge(self._finished(rows, words[kept].tolist()))
-        roughness = self._roughness(features)
-        costs += extra[kept] + ROUGHNESS_COST * (roughness / np.median(roughness) - 1.2).clip(0, 2)
+
+        def shortlist(drafts: Floats, own: Ints) -> Ints:
+            self.alive()
+            return np.argsort(judge(drafts)[1] + extra[own], kind="stable")[:finished]
+
+        drawn, kept = self.drawing.takes(words.tolist(), lead, tokens, shortlist)
+        features, costs = judge(drawn)
+        rough = roughness(self.layout, features)
+        costs += extra[kept] + ROUGHNESS_COST * (rough / np.median(rough) - 1.2).clip(0, 2)
         return [Take(*row) for row in zip(features, words[kept].tolist(), costs.tolist(), strict=True)]
 
     def _wordings(self, step: Step, plain: int) -> list[tuple[str, float]]:
@@ -213,27 +202,9 @@ class Sampler:
         direct = mixed(gap[:1], gap[-1:], np.linspace(0, 1, len(gap)))
         air = self.book.signal("air", bridge)
         hop = air[before : len(air) - after].max() - max(air[:before].max(), air[-after:].max())
-        roughness = self._roughness(bridge[None, before - MARGIN : len(bridge) - after + MARGIN])[0]
+        rough = roughness(self.layout, bridge[None, before - MARGIN : len(bridge) - after + MARGIN])[0]
         detour = size(self.layout, gap - direct).max()
-        return float(roughness + 0.4 * detour + abs(gap[:, TURN].sum()) + 10 * max(hop, 0) + 0.004 * len(gap))
-
-    @torch.no_grad()
-    def _codes(self, features: Floats) -> Tensor:
-        batch = torch.tensor(features[None].copy(), dtype=torch.float32, device=device())
-        latents = self.model.autoencoder.encode(batch, self.performer.body)
-        return self.model.autoencoder.quantiser.encode(latents)[0, :, :DRAWN_LEVELS]
-
-    def _sketch(self, ids: Tensor) -> Floats:
-        """Features from the drawn levels alone."""
-        return self.model.features(self.model.autoencoder.quantiser.decode(ids), self.performer.body)
-
-    def _finished(self, rows: list[Tensor], words: list[str]) -> Floats:
-        latents = self.model.refine(rows, self.performer.text(*words), self.noise)
-        return self.model.features(torch.stack(latents), self.performer.body).astype(float)
-
-    def _roughness(self, features: Floats) -> Floats:
-        """The worst change of pace in each take."""
-        return size(self.layout, np.diff(features[:, ::2], 2, axis=1)).max(1)
+        return float(rough + 0.4 * detour + abs(gap[:, TURN].sum()) + 10 * max(hop, 0) + 0.004 * len(gap))
 
 
 def _tokens(frames: int) -> int:

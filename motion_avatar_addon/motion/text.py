@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from ..runtime.device import device
+from .minilm import LONGEST, WIDTH, MiniLM
 
-TEXT_WIDTH = 384
-LONGEST = 40  # tokens
+TEXT_WIDTH = WIDTH
+_encoder = cache(MiniLM)
 
 
 @dataclass(frozen=True)
@@ -37,27 +38,19 @@ class Text:
         return Text(self.states * ~rows[:, None, None], present, self.body)
 
 
-@cache
-def _encoder() -> tuple[Any, Any]:
-    from transformers import BertModel, BertTokenizer
-
-    from ..runtime.pretrained import load_pretrained
-
-    model = load_pretrained(BertModel, "text-encoder", use_safetensors=True)
-    return load_pretrained(BertTokenizer, "text-encoder"), model.to(device()).eval()
+def silence() -> Text:
+    """One row that says nothing. It needs no encoder."""
+    states = torch.zeros(1, LONGEST, TEXT_WIDTH, dtype=torch.float16, device=device())
+    return Text(states, torch.arange(LONGEST, device=device())[None] == 0)
 
 
 @torch.no_grad()
 def encode_text(sentences: Sequence[str]) -> Text:
     """Frozen MiniLM states, each scaled to a mean square of 1 and kept as float16."""
-    tokenizer, model = _encoder()
     states = torch.zeros(len(sentences), LONGEST, TEXT_WIDTH, dtype=torch.float16, device=device())
     present = torch.zeros(states.shape[:2], dtype=torch.bool, device=device())
     for rows in torch.tensor([len(sentence) for sentence in sentences]).argsort(stable=True).split(128):
-        batch = [sentences[row].lower().rstrip(". ") for row in rows]
-        tokens = tokenizer(batch, padding=True, truncation=True, max_length=LONGEST, return_tensors="pt")
-        hidden = model(**tokens.to(device())).last_hidden_state
-        mask = tokens["attention_mask"].bool()
+        hidden, mask = _encoder()([sentences[row].lower().rstrip(". ") for row in rows])
         hidden[:, 0] = (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
         states[rows, : mask.shape[1]] = torch.nn.functional.rms_norm(hidden, [TEXT_WIDTH]).half()
         present[rows, : mask.shape[1]] = mask

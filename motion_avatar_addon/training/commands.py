@@ -48,6 +48,9 @@ def add_training_commands(add_parser: Callable[..., argparse.ArgumentParser]) ->
         command.add_argument("--bvh", type=Path, metavar="FOLDER", help="motion: one BVH file a clip")
         command.add_argument("--captions", type=Path, metavar="JSONL", help="motion: the clips' captions")
         command.add_argument(
+            "--games", type=Path, metavar="FOLDER", help="motion: characters with game clips"
+        )
+        command.add_argument(
             "--data", type=Path, metavar="FOLDER", help="animals: zoogen's output; rigger: rigged characters"
         )
         command.add_argument(
@@ -64,9 +67,8 @@ def add_training_commands(add_parser: Callable[..., argparse.ArgumentParser]) ->
             command.add_argument(
                 "--clips", type=Path, metavar="FOLDER", help="animals: fine-tune on your own clips"
             )
-            command.add_argument(
-                "--start", type=Path, metavar="FOLDER", help="planner, --clips: weights to go on from"
-            )
+            command.add_argument("--start", type=Path, metavar="FOLDER", help="weights to go on from")
+            command.add_argument("--plain", action="store_true", help="motion: without MotionMix, to compare")
 
 
 def _avatar_qa(options: argparse.Namespace) -> None:
@@ -106,7 +108,8 @@ def _train(options: argparse.Namespace) -> None:
     else:
         from .motion.pipeline import load_corpus, train_motion
 
-        train_motion(load_corpus(run, options.bvh, options.captions), run, weights, options.scale)
+        corpus = load_corpus(run, options.bvh, options.captions, options.games)
+        train_motion(corpus, run, weights, options.scale, options.start, not options.plain)
     print(f"Wrote {weights}")
 
 
@@ -144,7 +147,9 @@ def _evaluate(options: argparse.Namespace) -> None:
         from .motion.pipeline import evaluate_motion, load_corpus
 
         _print_table(
-            evaluate_motion(load_corpus(run, options.bvh, options.captions), run, weights, options.scale)
+            evaluate_motion(
+                load_corpus(run, options.bvh, options.captions, options.games), run, weights, options.scale
+            )
         )
 
 

@@ -4,7 +4,8 @@ Lengths are in legs and rotations are from the neutral pose, so that the numbers
 Bones that a body lacks hold zeros.
 """
 
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -128,16 +129,14 @@ class AnimalFeatures(Layout):
             positions = forward_kinematics(skeleton, rotations, placed)
         return Clip(skeleton, FPS, rotations, positions, contacts[..., None].repeat(2, -1))
 
-    @cached_property
-    def mirror(self) -> tuple[Ints, Ints]:
-        return self.mirror_of(
-            {
-                "hips": (("Hips",), (1, -1, -1, -1, 1, 1)),
-                "rotations": (BONES, (1, -1, -1)),
-                "feet": (LEGS, (-1, 1, 1)),
-                "contacts": (LEGS, (1,)),
-            }
-        )
+    @property
+    def groups(self) -> dict[str, tuple[Sequence[str], tuple[int, ...]]]:
+        return {
+            "hips": (("Hips",), (1, -1, -1, -1, 1, 1)),
+            "rotations": (BONES, (1, -1, -1)),
+            "feet": (LEGS, (-1, 1, 1)),
+            "contacts": (LEGS, (1,)),
+        }
 
 
 def _length(line: Floats) -> float:

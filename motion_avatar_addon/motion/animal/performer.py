@@ -10,7 +10,8 @@ from ...core.arrays import Floats
 from ...core.skeleton import Skeleton
 from ...core.vocabulary import METRES
 from ...runtime.device import device
-from ..performer import Performer, model_for
+from ..model import model_for
+from ..performer import Performer
 from ..text import encode_text
 from .features import ANIMAL, body_vector
 from .rules import animal_rules
@@ -21,14 +22,16 @@ TEMPO_POWER = 0.25  # nature's is nearer 0.5, which no frame rate could show for
 TEMPOS = (0.6, 1.8)  # the slowest and the fastest
 
 
-def animal(species: str, skeleton: Skeleton, folder: Path | None = None) -> Performer:
+def animal(species: str, skeleton: Skeleton, folder: Path | None = None, method: str = "auto") -> Performer:
     """`skeleton` is a neutral standard one. The name of its body plan stands for an unknown species."""
     body = torch.from_numpy(described(body_vector(species, skeleton)[None], [species])).to(device())
     return Performer(
-        model_for(ANIMAL, "animal-motion", folder),
+        model_for(ANIMAL, folder),
         animal_rules(species, skeleton),
+        ANIMAL.encode,
         lambda features: ANIMAL.decode(features, skeleton),
         body=body,
+        method=method,
         tempo=float(np.clip((MODEL_METRES / METRES.get(species, MODEL_METRES)) ** TEMPO_POWER, *TEMPOS)),
     )
 

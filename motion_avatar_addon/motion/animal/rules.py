@@ -12,7 +12,7 @@ from ...core.plan import Step
 from ...core.skeleton import LEGS, Skeleton
 from ...core.vocabulary import BODY_PLAN_OF
 from ..rules import Ranges, Rule, Rulebook, read_rules
-from ..staging import LATERAL, TRAVELS, curves, goes_straight
+from ..staging import LATERAL, TRAVELS, curves, goes_straight, says
 from .features import ANIMAL, BONES
 from .measures import measure
 from .repertoire import actions_of, implied_pace, kinds_of, nearest_action
@@ -27,16 +27,18 @@ def suited(steps: Sequence[Step], species: str) -> tuple[tuple[Step, ...], list[
     """Each step as the nearest that the species, or body plan, can do, and a sentence for each change."""
     kept, warnings = [], []
     for step in steps:
+        if step.action == "crouch" and says(step, "dodg"):
+            step = replace(step, action="jump")
         action = nearest_action(species, step.action)
         if action != step.action:
             pace = implied_pace(species, step.action)
             speed = step.speed or ("fast" if pace > 1 else "slow" if pace < 1 else None)
             name = species.replace("_", " ")
             warnings.append(
-                f'The {name} cannot {step.action}, so "{step.text}" became "{_plain(action).text}".'
+                f'The {name} cannot {step.action}, so "{step.text}" became "{plain(action).text}".'
             )
             step = replace(step, action=action, speed=speed)
-            step = replace(step, text=_plain(action).text + _manner(step))
+            step = replace(step, text=plain(action).text + _manner(step))
         if step.during:
             [during], changes = suited([step.during], species)
             step, warnings = replace(step, during=during), warnings + changes
@@ -54,7 +56,7 @@ def bridged(steps: Sequence[Step], species: str) -> tuple[Step, ...]:
             "take off": flying and last not in ALOFT,
             "land": last in ALOFT and not flying,
         }
-        whole += [_plain(action) for action, due in needed.items() if due and action in able] + [step]
+        whole += [plain(action) for action, due in needed.items() if due and action in able] + [step]
     return tuple(whole)
 
 
@@ -107,7 +109,7 @@ def _signals(skeleton: Skeleton, features: Floats) -> dict[str, Floats]:
     }
 
 
-def _plain(action: str) -> Step:
+def plain(action: str) -> Step:
     return Step(
         action, next(r.wordings[0] for r in read_rules(RULES) if r.action == action and not (r.when or r.of))
     )

@@ -32,8 +32,7 @@ class Block(nn.Module):
         nn.init.zeros_(self.out.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        y = self.norm(x)
-        return x + self.out(gelu(self.mix(torch.cat([_previous(y), y, _next(y)], -1))))
+        return x + self.out(gelu(self.mix(with_neighbours(self.norm(x)))))
 
 
 class Autoencoder(nn.Module):
@@ -57,8 +56,11 @@ class Autoencoder(nn.Module):
 
     def encode(self, features: Tensor, body: Tensor | None = None) -> Tensor:
         """[B, frames, features] to unquantised latents [B, frames / 4, code_width]."""
-        patches = ((features - self.mean) / self.scale).unflatten(1, (-1, FRAMES_PER_TOKEN)).flatten(2)
-        return self.narrow(self.encoder_blocks(self._told(self.read(patches), body, 0))).float()
+        x = self._told(self.read(self.patches(features)), body, 0)
+        return self.narrow(self.encoder_blocks(x)).float()
+
+    def patches(self, features: Tensor) -> Tensor:
+        return ((features - self.mean) / self.scale).unflatten(1, (-1, FRAMES_PER_TOKEN)).flatten(2)
 
     def decode(self, latents: Tensor, body: Tensor | None = None) -> Tensor:
         """Each token writes its own frames and two on either side; cross-fading them hides the token grid."""
@@ -72,6 +74,10 @@ class Autoencoder(nn.Module):
 
     def _told(self, x: Tensor, body: Tensor | None, half: int) -> Tensor:
         return x if body is None else x + (body[:, : self.config.body_plans] @ self.plans[half])[:, None]
+
+
+def with_neighbours(x: Tensor) -> Tensor:
+    return torch.cat([_previous(x), x, _next(x)], -1)
 
 
 def _previous(x: Tensor, edge: Tensor | None = None) -> Tensor:

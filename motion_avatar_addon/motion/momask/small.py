@@ -143,7 +143,7 @@ class SmallMoMask:
         levels: Sequence[Sampling] = (BASE, DETAIL, DETAIL),
     ) -> list[Tensor]:
         """Each row of codes [T, DRAWN_LEVELS], drawn wherever it is blank."""
-        ids, valid = _padded(rows)
+        ids, valid = padded(rows)
         with fast_products():
             for level, sampling in enumerate(levels):
                 model = ResidualLevel(self.residual, ids[..., :level]) if level else self.masked
@@ -155,7 +155,7 @@ class SmallMoMask:
     def refine(self, rows: Sequence[Tensor], text: Text, noise: Noise) -> list[Tensor]:
         """Latents for each row of codes, with the remaining levels added."""
         with fast_products():
-            shares = add_residuals(self.residual, *_padded(rows), text, AVERAGED, noise)
+            shares = add_residuals(self.residual, *padded(rows), text, AVERAGED, noise)
         latents = self.autoencoder.quantiser.blend(shares)
         return [latent[: len(row)] for latent, row in zip(latents, rows, strict=True)]
 
@@ -164,7 +164,7 @@ class SmallMoMask:
         return self.autoencoder.decode(latents, body).cpu().numpy()
 
 
-def _padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     ids = pad_sequence(list(rows), batch_first=True)
     lengths = torch.tensor([len(row) for row in rows], device=ids.device)
     return ids, torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]

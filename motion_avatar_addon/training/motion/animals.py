@@ -12,28 +12,34 @@ from ...core.arrays import Floats
 from ...core.errors import MotionAvatarError
 from ...motion.animal.features import ANIMAL
 from ...motion.animal.performer import described
+from ...motion.features import HUMAN
+from ...motion.model import model_for
 from ...motion.momask.quantiser import FRAMES_PER_TOKEN
-from ...motion.momask.small import SmallMoMask
 from ...motion.text import encode_text
 from ...runtime.device import device
-from ...runtime.store import shipped_models
 from ..zoogen.dataset import Zoo, ZooClip
 from .corpus import Corpus
 from .evaluator import train_evaluator
 from .examples import MOST_FRAMES, Examples
-from .scoring import Scores, embed, generate, r_precision, scores
-from .stages import scaled, train_momask
+from .scoring import WAYS, Scores, embed, generate, r_precision, scores
+from .stages import scaled, train_model
 
-STEPS = {"autoencoder": 5500, "length": 600, "masked": 6000, "residual": 3200, "evaluator": 1200}
-TUNING_STEPS = {"length": 200, "masked": 1200, "residual": 800}
+STEPS = {
+    "autoencoder": 5500,
+    "length": 600,
+    "masked": 6000,
+    "residual": 3200,
+    "flow": 7000,
+    "describer": 1500,
+}
+EVALUATOR_STEPS = 1200
+TUNING_STEPS = {"length": 200, "masked": 1200, "residual": 800, "flow": 1200, "describer": 1500}
 EVENING = 0.3  # a body plan's share of training is its share of the clips to the power of 1 less this
 
 
 def train_animals(zoo: Zoo, run: Path, out: Path, scale: float = 1.0) -> None:
     """A new model, whose transformers start from the trunks of the human one."""
-    train_momask(
-        *lessons(zoo), scaled(STEPS, scale), run, out, SmallMoMask.load(shipped_models() / "human-motion")
-    )
+    train_model(*lessons(zoo), scaled(STEPS, scale), run, out, model_for(HUMAN))
 
 
 def tune_animals(own: Zoo, others: Zoo, start: Path, run: Path, out: Path, scale: float = 1.0) -> None:
@@ -42,7 +48,7 @@ def tune_animals(own: Zoo, others: Zoo, start: Path, run: Path, out: Path, scale
     rest = [c for c in others.clips if taught.isdisjoint((c.species, action) for action in c.actions)]
     everything = replace(own, clips=tuple(replace(clip, split="train") for clip in own.clips))
     material = lessons(everything, replace(others, clips=tuple(rest)))
-    train_momask(*material, scaled(TUNING_STEPS, scale), run, out, SmallMoMask.load(start))
+    train_model(*material, scaled(TUNING_STEPS, scale), run, out, model_for(ANIMAL, start))
 
 
 def evaluate_animals(zoo: Zoo, run: Path, weights: Path, scale: float = 1.0) -> dict[str, Scores]:
@@ -50,8 +56,8 @@ def evaluate_animals(zoo: Zoo, run: Path, weights: Path, scale: float = 1.0) -> 
     clips = [clip for clip in zoo.clips if clip.split == "test"]
     if len(clips) < 2:
         raise MotionAvatarError("The data set has too few test clips to score.")
-    model, random = SmallMoMask.load(weights), np.random.default_rng(0)
-    evaluator = train_evaluator(*lessons(zoo), scaled(STEPS, scale)["evaluator"], run / "evaluator.pt")
+    model, random = model_for(ANIMAL, weights), np.random.default_rng(0)
+    evaluator = train_evaluator(*lessons(zoo), max(round(EVALUATOR_STEPS * scale), 1), run / "evaluator.pt")
     text = encode_text([str(random.choice(clip.captions)) for clip in clips])
     text = replace(text, body=torch.from_numpy(_bodies(zoo, clips)).to(device()))
     real = [np.array(zoo.motion(clip)[:MOST_FRAMES]) for clip in clips]
@@ -62,7 +68,7 @@ def evaluate_animals(zoo: Zoo, run: Path, weights: Path, scale: float = 1.0) -> 
     lengths = np.array([len(motion) // FRAMES_PER_TOKEN for motion in real])
     spaces = {
         "real": embed(evaluator, real),
-        "generated": embed(evaluator, generate(model, text, lengths, reposed)),
+        **{way: embed(evaluator, generate(model, way, text, lengths, reposed)) for way in WAYS},
     }
     with torch.no_grad():
         wanted = evaluator.embed_text(text[:]).cpu().numpy()
@@ -97,7 +103,7 @@ def lessons(*zoos: Zoo) -> tuple[Corpus, Examples]:
     breaks[frames.cumsum() - 1] = True
     features = np.concatenate([zoo.motion(clip) for zoo, own in parts for clip in own])
     bodies = np.concatenate([_bodies(zoo, own) for zoo, own in parts])
-    corpus = Corpus(features, breaks, np.ones_like(breaks), (), ANIMAL, bodies)
+    corpus = Corpus(features, breaks, np.ones_like(breaks), np.zeros_like(breaks), (), ANIMAL, bodies)
 
     counts = np.array([len(clip.captions) for clip in clips])
     texts, captions = np.unique([text for clip in clips for text in clip.captions], return_inverse=True)

@@ -28,13 +28,15 @@ class Training(nn.Module):
         super().__init__()
         self.model = model
         self.register_buffer("usage", torch.zeros(model.config.levels, model.config.codes))
+        self.tuning = bool(model.quantiser.codebooks.any())  # its codes stay, for what has learnt them
 
     def forward(self, features: Tensor, body: Tensor | None) -> dict[str, Tensor]:
         model, levels = self.model, self.model.config.levels
         latents = model.encode(features, body)
         codes = model.quantiser.encode(latents.detach())
         sums = model.quantiser.vectors(codes).cumsum(-2)  # [B, T, levels, width]
-        self._update_codebooks(latents.detach(), codes, sums)
+        if not self.tuning:
+            self._update_codebooks(latents.detach(), codes, sums)
         # A third of the clips lose their upper levels, so that the lower ones decode well alone.
         batch = torch.arange(len(features), device=features.device)
         last = torch.randint_like(batch, levels - 1).where(batch % 3 == 0, levels - 1)
@@ -76,7 +78,7 @@ def new_autoencoder(corpus: Corpus) -> Autoencoder:
 
 
 def train_autoencoder(
-    model: Autoencoder, corpus: Corpus, examples: Examples, steps: int, checkpoint: Path
+    model: Autoencoder, corpus: Corpus, examples: Examples, steps: int, vigour: float, checkpoint: Path
 ) -> None:
     features = torch.from_numpy(corpus.features).to(device())
     order, signs = (torch.from_numpy(array).to(device()) for array in corpus.layout.mirror)
@@ -93,4 +95,9 @@ def train_autoencoder(
         batch[::2] = batch[::2, :, order] * signs
         return training(batch, corpus.bodies_at(starts))
 
-    fit(Training(model), losses, Schedule(steps, rate=2e-3, weight_decay=0.02, muon="blocks"), checkpoint)
+    fit(
+        Training(model),
+        losses,
+        Schedule(steps, rate=2e-3 * vigour, weight_decay=0.02, muon="blocks"),
+        checkpoint,
+    )

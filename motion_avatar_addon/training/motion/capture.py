@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ...core.arrays import Bools, Floats
+from ...core.arrays import Bools
 from ...core.clip import Clip
 from ...core.rotations import from_6d, inverse, to_6d
 from ...core.skeleton import SIDES, Skeleton
 from ...motion.features import FPS, HUMAN
+from ...motion.grounding import grounded
 from ...retarget.carry import transfer
 
 DAZ_LIMBS = {("Shldr", "ForeArm", "Hand"): (1, 0, 0), ("Thigh", "Shin", "Foot"): (0, 0, -1)}
@@ -25,9 +26,7 @@ def clean(capture: Clip) -> Clip:
         wrist = to_6d(inverse(clip.turn(side + "ForeArm")) @ clip.turn(side + "Hand"))
         steady = from_6d(gaussian_filter1d(wrist, 1.5, axis=0))
         rotations[:, clip.skeleton.index(side + "Hand")] = clip.turn(side + "ForeArm") @ steady
-    floor = np.percentile(_clearances(clip)[:, 1:].min(1), 15)
-    clip = HUMAN.pose(rotations, clip.path("Hips") - (0, 0, floor))
-    return replace(clip, contacts=_contacts(clip))
+    return grounded(rotations, clip.path("Hips"))
 
 
 def glitches(clip: Clip) -> Bools:
@@ -47,16 +46,3 @@ def _straighten_daz(skeleton: Skeleton) -> Skeleton:
             reach = np.linalg.norm(np.diff(heads[joints], axis=0), axis=1).cumsum()
             heads[joints[1:]] = heads[joints[0]] + reach[:, None] * direction * (sign, 1, 1)
     return replace(skeleton, heads=heads)
-
-
-def _clearances(clip: Clip) -> Floats:
-    """Each joint's height over where it would be if it rested on the floor."""
-    return clip.positions[..., 2] - np.minimum(clip.skeleton.heads[:, 2], 0.08)
-
-
-def _contacts(clip: Clip) -> Floats:
-    """A heel or ball is down when it is low and slow. Captured feet slide more the faster the body goes."""
-    speeds = np.linalg.norm(np.gradient(clip.positions, axis=0), axis=-1) * FPS
-    limit = 0.25 + 0.3 * gaussian_filter1d(speeds[:, clip.skeleton.index("Hips")], 3)[:, None]
-    down = (speeds[:, HUMAN.feet] < limit) & (_clearances(clip)[:, HUMAN.feet] < 0.07)
-    return down.reshape(len(clip), -1, 2).astype(float)

@@ -3,8 +3,10 @@
 import json
 import re
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +18,18 @@ from torch import Tensor
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.bvh import read_bvh
+from ...core.character import Character
+from ...core.clip import Clip
 from ...core.errors import MotionAvatarError
 from ...core.files import replacing
 from ...motion.features import FPS, HUMAN
 from ...motion.layout import Layout
 from ...runtime.device import device
 from .capture import clean, glitches
+from .games import game_clips
 
 FORMAT = "1"
+ARRAYS = ("features", "breaks", "training", "noisy")
 SHORTEST = FPS  # frames
 OTHER_SIDE = {"left": "right", "right": "left", "clockwise": "counterclockwise"}
 
@@ -38,6 +44,8 @@ class Segment:
     captions: tuple[str, ...]
     split: str
     terse: bool  # a label such as "walk" for a whole recording, not a sentence about this range
+    distorted: bool = False  # only the flow model learns from it
+    game: float = 0  # a game clip's weight among the others
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,7 @@ class Corpus:
     features: Floats  # [frames, width] float16, clip after clip
     breaks: Bools  # [frames]: the next frame is another clip, or a glitch
     training: Bools  # [frames]
+    noisy: Bools  # [frames]: distorted, sampled too sparsely, or made for a body unlike a person's
     segments: tuple[Segment, ...]
     layout: Layout = HUMAN
     bodies: Floats | None = None  # [runs, n]: whose motion each run between breaks is, unless all are human
@@ -58,7 +67,7 @@ class Corpus:
         return None if self.bodies is None else torch.from_numpy(self.bodies[self.runs[frames]]).to(device())
 
     def save(self, path: Path) -> None:
-        arrays = {"features": self.features, "breaks": self.breaks, "training": self.training}
+        arrays = {name: getattr(self, name) for name in ARRAYS}
         segments = json.dumps([asdict(segment) for segment in self.segments])
         with replacing(path, make_folder=True) as scratch:
             save_file(arrays, scratch, {"format": FORMAT, "segments": segments})
@@ -67,9 +76,9 @@ class Corpus:
     def load(path: Path) -> "Corpus":
         with safe_open(path, "numpy") as file:
             rows = json.loads(file.metadata()["segments"])
-            features, breaks, training = map(file.get_tensor, ("features", "breaks", "training"))
+            features, breaks, training, noisy = map(file.get_tensor, ARRAYS)
         segments = tuple(Segment(**row | {"captions": tuple(row["captions"])}) for row in rows)
-        return Corpus(features, breaks, training, segments)
+        return Corpus(features, breaks, training, noisy, segments)
 
     def unbroken(self, frames: int) -> Bools:
         """Where a training window of this many frames can start."""
@@ -84,36 +93,61 @@ def mirror_text(text: str) -> str:
 
 
 def pack(bvh_folder: Path, captions: Path) -> Corpus:
-    """Read every captioned clip, except those that a clips.jsonl beside the captions marks as distorted."""
+    """Read every captioned clip. A clips.jsonl beside the captions says which are distorted or sparse."""
     index = captions.with_name("clips.jsonl")
-    distorted = (
-        {row["clip"] for row in _rows(index, "clip") if row.get("distorted")} if index.exists() else set()
-    )
+    facts = {row["clip"]: row for row in _rows(index, "clip")} if index.exists() else {}
     rows_of = defaultdict(list)
     for row in _rows(captions, "clip", "captions"):
-        if row["clip"] not in distorted:
-            rows_of[row["clip"]].append(row)
+        rows_of[row["clip"]].append(row)
 
-    features, breaks, training, segments = [], [], [], []
-    first = 0
+    parts = []
     for name, rows in rows_of.items():
         capture = read_bvh(bvh_folder / f"{name}.bvh")
-        if capture.seconds * FPS < SHORTEST:
-            continue
-        clip = clean(capture)
-        features.append(HUMAN.encode(clip).astype(np.float16))
-        breaks.append(np.append(glitches(clip)[:-1], True))
-        training.append(np.full(len(clip), all(row.get("split", "train") == "train" for row in rows)))
-        for row in rows:
-            start = round(row.get("start", 0) * FPS)
-            stop = min(round(row.get("end", len(clip) / FPS) * FPS), len(clip))
-            if stop - start >= SHORTEST:
-                texts, split, terse = tuple(row["captions"]), row.get("split", "train"), _is_terse(row)
-                segments.append(Segment(name, first + start, first + stop, texts, split, terse))
-        first += len(clip)
-    if not any(segment.split == "train" for segment in segments):
+        if capture.seconds * FPS >= SHORTEST:
+            parts.append(_recording(name, clean(capture), rows, facts.get(name, {})))
+    if not any(segment.split == "train" for part in parts for segment in part.segments):
         raise MotionAvatarError(f"{captions} has no training caption on a second or more of motion.")
-    return Corpus(np.concatenate(features), np.concatenate(breaks), np.concatenate(training), tuple(segments))
+    return joined(parts)
+
+
+def pack_games(characters: Iterable[Character]) -> list[Corpus]:
+    parts = []
+    for clip in (clip for character in characters for clip in game_clips(character)):
+        frames = np.arange(len(clip.features))
+        segment = Segment(clip.name, 0, len(frames), clip.captions, "train", terse=True, game=clip.weight)
+        flags = frames == frames[-1], np.full(len(frames), True), np.full(len(frames), clip.cartoon)
+        parts.append(Corpus(clip.features.astype(np.float16), *flags, (segment,)))
+    return parts
+
+
+def joined(parts: Sequence[Corpus]) -> Corpus:
+    firsts = accumulate((len(part.features) for part in parts), initial=0)
+    segments = tuple(
+        replace(segment, start=first + segment.start, stop=first + segment.stop)
+        for part, first in zip(parts, firsts, strict=False)
+        for segment in part.segments
+    )
+    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS}
+    return Corpus(**arrays, segments=segments)
+
+
+def _recording(name: str, clip: Clip, rows: list[dict[str, Any]], facts: dict[str, Any]) -> Corpus:
+    distorted, segments = bool(facts.get("distorted")), []
+    for row in rows:
+        start = round(row.get("start", 0) * FPS)
+        stop = min(round(row.get("end", len(clip) / FPS) * FPS), len(clip))
+        split = row.get("split", "train")
+        if stop - start >= SHORTEST and (split == "train" or not distorted):
+            segments.append(
+                Segment(name, start, stop, tuple(row["captions"]), split, _is_terse(row), distorted)
+            )
+    return Corpus(
+        HUMAN.encode(clip).astype(np.float16),
+        np.append(glitches(clip)[:-1], True),
+        np.full(len(clip), not distorted and all(row.get("split", "train") == "train" for row in rows)),
+        np.full(len(clip), distorted or facts.get("sampled_hz", FPS) < FPS),
+        tuple(segments),
+    )
 
 
 def _is_terse(row: dict[str, Any]) -> bool:

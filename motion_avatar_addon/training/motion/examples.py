@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,8 @@ from ...motion.momask.quantiser import FRAMES_PER_TOKEN
 from ...motion.rules import Rule, human_rules, shortfall
 from .corpus import Corpus, mirror_text
 
-SHARES = {"sentences": 0.55, "labels": 0.08, "measured": 0.37}
+SHARES = {"sentences": 0.49, "labels": 0.06, "measured": 0.33, "games": 0.12, "faulty": 0.025}
+MOST_GLITCHES = 2
 SUBJECTS = ("a person", "a person", "a man", "someone")
 STRIDE = 4  # frames between measured windows
 RULES = human_rules().rules
@@ -36,6 +37,9 @@ class Examples:
     def draw(self, random: np.random.Generator, count: int) -> Ints:
         return np.searchsorted(self._running_odds, random.random(count) * self._running_odds[-1])
 
+    def without(self, rows: Bools) -> "Examples":
+        return replace(self, odds=self.odds * ~rows / self.odds[~rows].sum())
+
     @cached_property
     def _running_odds(self) -> Floats:
         return np.cumsum(self.odds)
@@ -46,13 +50,17 @@ Row = tuple[int, int, bool, str, float]  # start, frames, mirrored, caption, wei
 
 def gather(corpus: Corpus, shares: dict[str, float] = SHARES) -> Examples:
     sources = {"sentences": _sentences, "labels": _labels, "measured": _measured}
+    sources |= {"games": _games, "faulty": _faulty}
     rows: list[Row] = []
     for name, share in shares.items():
         found = sources[name](corpus)
         total = sum(row[-1] for row in found)
         for start, frames, mirrored, text, weight in found:
             rows.append((start, frames, mirrored, text, weight * share / total))
-            rows.append((start, frames, not mirrored, mirror_text(text), weight * share / total))
+            if name != "games" or mirror_text(text) != text:  # a sword stays in its hand
+                rows.append((start, frames, not mirrored, mirror_text(text), weight * share / total))
+            else:
+                rows.append(rows[-1])
     starts, lengths, flips, captions, odds = zip(*rows, strict=True)
     index_of = {text: index for index, text in enumerate(dict.fromkeys(captions))}
     indices = np.array([index_of[text] for text in captions])
@@ -61,13 +69,34 @@ def gather(corpus: Corpus, shares: dict[str, float] = SHARES) -> Examples:
     )
 
 
-def _sentences(corpus: Corpus) -> list[Row]:
+def _sentences(corpus: Corpus, faulty: bool = False) -> list[Row]:
     return [
         (segment.start, min(segment.stop - segment.start, MOST_FRAMES), False, caption.lower(), 1.0)
         for segment in corpus.segments
         if segment.split == "train" and not segment.terse
-        if corpus.breaks[segment.start : segment.stop - 1].sum() < 3
+        if faulty
+        == (segment.distorted or corpus.breaks[segment.start : segment.stop - 1].sum() > MOST_GLITCHES)
         for caption in segment.captions
+    ]
+
+
+def _faulty(corpus: Corpus) -> list[Row]:
+    return _sentences(corpus, faulty=True)
+
+
+def _games(corpus: Corpus) -> list[Row]:
+    return [
+        (
+            own.start,
+            min(own.stop - own.start, MOST_FRAMES),
+            False,
+            f"{subject} {caption}",
+            own.game / len(own.captions),
+        )
+        for own in corpus.segments
+        if own.game
+        for caption in own.captions
+        for subject in SUBJECTS[1:3]
     ]
 
 
@@ -80,6 +109,8 @@ def _labels(corpus: Corpus) -> list[Row]:
         if (
             segment.split != "train"
             or not segment.terse
+            or segment.game
+            or segment.distorted
             or not label
             or (whole > MOST_FRAMES and "," in label)
         ):
@@ -114,7 +145,7 @@ def passing_windows(corpus: Corpus) -> list[list[tuple[int, int, bool]]]:
 def _mentions(corpus: Corpus, rule: Rule) -> Bools:
     frames = np.zeros(len(corpus.features), bool)
     for segment in corpus.segments:
-        if re.search(rule.captioned, " ".join(segment.captions).lower()):
+        if not segment.game and re.search(rule.captioned, " ".join(segment.captions).lower()):
             frames[segment.start : segment.stop] = True
     return frames
 

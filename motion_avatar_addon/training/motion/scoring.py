@@ -8,15 +8,19 @@ from scipy.linalg import qr, svdvals
 from scipy.spatial.distance import cdist, pdist
 
 from ...core.arrays import Floats, Ints
+from ...motion.drawing import REFINING
 from ...motion.features import HUMAN
+from ...motion.flow.sampler import Flowing, flow
+from ...motion.model import MotionModel
 from ...motion.momask.quantiser import FRAMES_PER_TOKEN
 from ...motion.momask.sampler import seeded_noise
-from ...motion.momask.small import SmallMoMask
+from ...motion.momask.small import BASE, padded
 from ...motion.text import Text, encode_text
 from .corpus import Corpus, Segment
 from .evaluator import Evaluator
 from .examples import MOST_FRAMES
 
+WAYS = ("MoMask", "diffusion", "refined")  # the last is MoMask's draft, refined by diffusion
 POOL = 32
 POOL_DRAWS = 20
 MODALITY_CAPTIONS, MODALITY_SAMPLES = 24, 8
@@ -26,7 +30,7 @@ Scores = dict[str, float]
 
 @torch.no_grad()
 def score_motion(
-    corpus: Corpus, evaluator: Evaluator, model: SmallMoMask, split: str = "test"
+    corpus: Corpus, evaluator: Evaluator, model: MotionModel, split: str = "test"
 ) -> dict[str, Scores]:
     """One sample for each sentence of the split, at the real length, with no ranking of samples."""
     segments, sentences = _pairs(corpus, split)
@@ -36,14 +40,13 @@ def score_motion(
     real = [_motion(corpus, segment) for segment in segments]
     lengths = np.array([len(motion) // FRAMES_PER_TOKEN for motion in real])
 
-    def generated(text: Text, lengths: Ints) -> Floats:
-        return embed(
-            evaluator, generate(model, text, lengths, lambda _, own: HUMAN.encode(HUMAN.decode(own)))
-        )
+    def generated(way: str, text: Text, lengths: Ints) -> Floats:
+        motions = generate(model, way, text, lengths, lambda _, own: HUMAN.encode(HUMAN.decode(own)))
+        return embed(evaluator, motions)
 
     spaces = {
         "real": embed(evaluator, real),
-        "generated": generated(text, lengths),
+        **{way: generated(way, text, lengths) for way in WAYS},
         "nearest caption": embed(evaluator, [_motion(corpus, known_segments[index]) for index in nearest]),
     }
     wanted = evaluator.embed_text(text[:]).cpu().numpy()
@@ -53,10 +56,9 @@ def score_motion(
         for name, space in spaces.items()
     }
     repeated = np.random.default_rng(0).choice(len(sentences), MODALITY_CAPTIONS).repeat(MODALITY_SAMPLES)
-    takes = generated(text[repeated], lengths[repeated])
-    table["generated"]["multimodality"] = float(
-        np.mean([pdist(t).mean() for t in np.split(takes, MODALITY_CAPTIONS)])
-    )
+    for way in WAYS:
+        takes = np.split(generated(way, text[repeated], lengths[repeated]), MODALITY_CAPTIONS)
+        table[way]["multimodality"] = float(np.mean([pdist(own).mean() for own in takes]))
     return table
 
 
@@ -104,12 +106,21 @@ def embed(evaluator: Evaluator, motions: Sequence[Floats]) -> Floats:
 
 
 def generate(
-    model: SmallMoMask, text: Text, lengths: Ints, reposed: Callable[[int, Floats], Floats]
+    model: MotionModel, way: str, text: Text, lengths: Ints, reposed: Callable[[int, Floats], Floats]
 ) -> list[Floats]:
     """`reposed` poses a row's sample and measures it again, so that only real movement is scored."""
-    noise, motions = seeded_noise(0), {}
+    momask, noise, random, motions = model.momask, seeded_noise(0), np.random.default_rng(0), {}
     for rows in np.array_split(np.argsort(lengths, kind="stable"), -(-len(lengths) // 32)):
-        bases = model.fill([model.blank(length) for length in lengths[rows]], text[rows], noise)
-        for row, latents in zip(rows, model.refine(bases, text[rows], noise), strict=True):
-            motions[row] = reposed(row, model.features(latents[None], text[[row]].body)[0])
+        codes = [momask.blank(length) for length in lengths[rows]]
+        if way == "MoMask":
+            latents = momask.refine(momask.fill(codes, text[rows], noise), text[rows], noise)
+        else:
+            ids, valid = padded(momask.fill(codes, text[rows], noise, [BASE]) if way == "refined" else codes)
+            drafts, how = (
+                momask.autoencoder.quantiser.decode(ids),
+                REFINING if way == "refined" else Flowing(),
+            )
+            latents = list(flow(model.flow, drafts, text[rows], random, how, valid=valid))
+        for row, own in zip(rows, latents, strict=True):
+            motions[row] = reposed(row, momask.features(own[None, : lengths[row]], text[[row]].body)[0])
     return [motions[row] for row in range(len(lengths))]
