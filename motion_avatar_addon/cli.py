@@ -4,11 +4,17 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from .commands import making, models
+from .commands import editing, engines, making, models
 from .core.errors import MotionAvatarError
 from .training.commands import add_training_commands
 
-GROUPS = (making.add_commands, models.add_commands, add_training_commands)
+GROUPS = (
+    making.add_commands,
+    editing.add_commands,
+    engines.add_commands,
+    models.add_commands,
+    add_training_commands,
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -79,19 +79,27 @@ def squared_up(clip: Clip, puppet: Puppet) -> Clip:
     return clip
 
 
-def with_contacts(clip: Clip, puppet: Puppet) -> tuple[Clip, Floats]:
-    """Motion that was keyed in place is made to travel, so that its feet can be planted. Also its speed."""
+def with_contacts(clip: Clip, puppet: Puppet, window: float = np.inf) -> tuple[Clip, Floats]:
+    """Motion that was keyed in place is made to travel, so that its feet can be planted. Also that travel.
+
+    Its pace is taken to hold for `window` seconds.
+    """
     if not puppet.legs:
-        return clip, np.zeros(3)
-    size, times = puppet.leg_length, np.arange(len(clip))[:, None, None] / clip.fps
+        return clip, np.zeros((len(clip), 3))
+    size = puppet.leg_length
     balls = np.stack([ball_path(clip, leg) - leg.ball[2] * UP for leg in puppet.legs], 1) / size
     heels = (
         np.stack([carried(clip, leg.foot, leg.ankle)[:, 2] - leg.ankle[2] for leg in puppet.legs], 1) / size
     )
     clearances = np.minimum(balls[..., 2], heels) if puppet.body_plan == "biped" else balls[..., 2]
-    stays = np.linalg.norm(np.ptp(clip.positions[:, HIPS, :2], axis=0)) < 0.5 * size
-    belt = treadmill(balls, clearances, clip.fps) * stays
-    positions = clip.positions - belt * size * times
-    speed = np.linalg.norm(np.gradient(positions[:, HIPS, :2], axis=0), axis=1) * clip.fps / size
-    contacts = seen_contacts(balls - belt * times, heels, clearances, speed, clip.fps)
-    return replace(clip, positions=positions, contacts=contacts), belt
+    travel = np.zeros((len(clip), 3))
+    if np.linalg.norm(np.ptp(clip.positions[:, HIPS, :2], axis=0)) < 0.5 * size:
+        frames = np.arange(len(clip))
+        parts = np.array_split(frames, max(round(clip.seconds / window), 1))
+        belts = np.array([treadmill(balls[own], clearances[own], clip.fps) for own in parts])
+        paces = np.stack([np.interp(frames, [own.mean() for own in parts], axis) for axis in belts.T], 1)
+        travel[1:] = -paces[:-1].cumsum(0) / clip.fps
+    clip = clip.moved(travel * size)
+    speed = np.linalg.norm(np.gradient(clip.positions[:, HIPS, :2], axis=0), axis=1) * clip.fps / size
+    contacts = seen_contacts(balls + travel[:, None], heels, clearances, speed, clip.fps)
+    return replace(clip, contacts=contacts), travel * size

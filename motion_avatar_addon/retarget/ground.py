@@ -8,10 +8,10 @@ from scipy.ndimage import gaussian_filter1d
 
 from ..core.arrays import FORWARD, UP, Bools, Floats, ramp, unit
 from ..core.clip import Clip
+from ..core.curves import envelope
 from ..core.rotations import between, from_rotvec, rotate, slerp
 from ..core.skeleton import SIDES
 from .chains import Chain
-from .curves import envelope
 from .flesh import Flesh, hand_of
 from .legs import Leg, reach
 from .puppet import HIPS, Puppet, reposed

@@ -1,7 +1,6 @@
 """Any rig as its body plan's standard skeleton: as the rig rests, in the neutral pose, and in motion."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from ..core.rotations import between
 from ..core.skeleton import LEGS, MIRROR, Skeleton, assemble_skeleton, opposite, standard_skeleton
 from .carry import carry_over
 from .chains import Chain, arc_lengths, standard_points
-from .puppet import Puppet, make_puppet
+from .puppet import Puppet
+from .reading import Standard
 
 NECK = 0.15  # of the spine, where a rig has no neck of its own
 
@@ -39,13 +39,7 @@ def neutral_skeleton(puppet: Puppet) -> Skeleton:
 
 def to_neutral(clip: Clip, puppet: Puppet) -> Clip:
     """A clip of the rig on `neutral_skeleton(puppet)`. Chains that the rig lacks follow the body stiffly."""
-    whole = make_puppet(neutral_skeleton(puppet))
-    shared = {
-        name: chain
-        for name, chain in whole.mapped.chains.items()
-        if name in puppet.chains or name not in LEGS
-    }
-    neutral = make_puppet(whole.rig, mapped=replace(whole.mapped, chains=shared))
+    neutral = Standard.of(puppet, neutral_skeleton(puppet)).shared
     return neutral.perform(carry_over(puppet.read(clip), puppet, neutral, scale=1))
 
 

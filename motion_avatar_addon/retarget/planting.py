@@ -7,9 +7,9 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ..core.arrays import UP, Bools, Floats, ramp, spans, unit
 from ..core.clip import Clip
+from ..core.curves import between_keys, envelope
 from ..core.rotations import between, from_rotvec, rotate, slerp
 from .contacts import planted, stepped
-from .curves import between_keys, envelope
 from .flesh import Flesh, measure_flesh
 from .ground import TOLERANCE, clear_parts, lay_serpent, lifting_turns, swing_up, trunk_lift
 from .legs import Leg, ball_path, carried, out_of_reach, reach
@@ -21,11 +21,11 @@ TOE_BEND, HEEL_RISE, HOCK_RISE = np.radians(50), np.radians(25), np.radians(40)
 SOLE = 0.2  # of its leg's height: an animal's flesh under this is its foot, whichever bone it follows
 
 
-def plant(clip: Clip, puppet: Puppet) -> Clip:
-    """`clip` has contacts if the puppet has legs."""
+def plant(clip: Clip, puppet: Puppet, anchored: bool = False) -> Clip:
+    """`clip` has contacts if the puppet has legs. If `anchored`, the body keeps to its track."""
     flesh = measure_flesh(puppet, clip)
     if puppet.legs:
-        return _plant_legs(clip, puppet, flesh)
+        return _plant_legs(clip, puppet, flesh, anchored)
     if puppet.body_plan == "serpent":
         clip = lay_serpent(clip, puppet, flesh)
     clip = _raised(clip, trunk_lift(clip, puppet, flesh, np.zeros((len(clip), 0), bool)))
@@ -33,7 +33,7 @@ def plant(clip: Clip, puppet: Puppet) -> Clip:
     return _raised(clip, _depth(clip, puppet, flesh))
 
 
-def _plant_legs(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
+def _plant_legs(clip: Clip, puppet: Puppet, flesh: Flesh, anchored: bool) -> Clip:
     assert clip.contacts is not None
     legs, fps, size, person = puppet.legs, clip.fps, puppet.leg_length, puppet.body_plan == "biped"
     contacts, soles = clip.contacts, [_sole(puppet, flesh, leg) for leg in legs]
@@ -49,7 +49,7 @@ def _plant_legs(clip: Clip, puppet: Puppet, flesh: Flesh) -> Clip:
     down = planted(contacts, balls / stride, clearances / stride, speed / size, fps)
 
     # Move the whole body first, so that the legs have little left to make up.
-    clip = replace(clip, positions=clip.positions + _body_shift(balls, clearances, down, fps)[:, None])
+    clip = clip.moved(_body_shift(balls, clearances, down, fps) * (UP if anchored else 1))
     clip = _raised(clip, trunk_lift(clip, puppet, flesh, down))
     goals, clearances = _feet(clip, legs, soles)
     down, dips = stepped(down, goals / stride, clearances / stride, speed / size, fps), np.zeros(len(clip))
@@ -115,7 +115,7 @@ def _sole(puppet: Puppet, flesh: Flesh, leg: Leg) -> Flesh:
 
 
 def _raised(clip: Clip, heights: Floats) -> Clip:
-    return replace(clip, positions=clip.positions + heights[:, None, None] * UP)
+    return clip.moved(heights[:, None] * UP)
 
 
 def _depth(clip: Clip, puppet: Puppet, flesh: Flesh) -> Floats:

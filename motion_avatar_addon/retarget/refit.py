@@ -6,11 +6,11 @@ import numpy as np
 
 from ..core.arrays import UP, Floats
 from ..core.clip import Clip
+from ..core.curves import envelope
 from ..core.rotations import rotate
 from ..core.skeleton import Skeleton
 from ..core.stance import Stance
 from .chains import RigMap
-from .curves import envelope
 from .legs import Leg, carried, describe_leg, out_of_reach, reach
 from .mapping import map_rig
 from .puppet import rest_stance

@@ -7,16 +7,15 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.clip import Clip, headings
 from ..core.mesh import Skin
-from ..core.rotations import about_z
 from ..core.skeleton import Skeleton
 from ..core.stance import Stance
 from .arms import fit_arms
 from .brought import HIP_TWIST, read_source, squared_up, with_contacts
 from .carry import carry_over
-from .curves import steady
 from .legs import carried
 from .planting import plant
-from .puppet import HIPS, ROOT, Puppet, make_puppet
+from .puppet import HIPS, Puppet, make_puppet
+from .root import rooted, without_travel
 from .secondary import fold_wings, swing_tail
 
 
@@ -40,21 +39,35 @@ def play(
     clip: Clip, source: Puppet, target: Puppet, fps: float, pose: Clip | None = None, in_place: bool = False
 ) -> Clip:
     """`retarget` between rigs that are mapped already. A clip without contacts is taken for an artist's."""
+    motion, keyed_in_place = on_puppet(clip, source)
+    return placed(adapted(motion.resample(fps), source, target), target, pose, in_place or keyed_in_place)
+
+
+def on_puppet(clip: Clip, source: Puppet) -> tuple[Clip, bool]:
+    """A rig's clip on its puppet, travelling and with contacts, and whether it was keyed in place."""
     if len(clip) == 1:
-        clip = replace(
-            clip, rotations=clip.rotations[[0, 0]], positions=clip.positions[[0, 0]], contacts=None
-        )
-    motion, belt = source.read(clip), np.zeros(3)
-    if clip.contacts is None:
-        motion, belt = with_contacts(squared_up(motion, source), source)
-    motion = motion.resample(fps)
+        clip = replace(clip[[0, 0]], contacts=None)
+    if clip.contacts is not None:
+        return source.read(clip), False
+    motion, belt = with_contacts(squared_up(source.read(clip), source), source)
+    return motion, bool(belt.any())
+
+
+def adapted(motion: Clip, source: Puppet, target: Puppet, anchored: bool = False) -> Clip:
+    """From one puppet to another, with planted feet. If `anchored`, the body keeps to its track."""
     moved = fold_wings(carry_over(motion, source, target), target, motion, source)
     if target.body_plan == "biped":
         moved = fit_arms(moved, target)
     if "Tail" in target.chains and "Tail" not in source.chains:
         moved = swing_tail(moved, target)
-    moved = _carry(plant(moved, target), target, in_place or bool(belt.any()))
-    return target.perform(moved, None if pose is None else _posed_stance(pose, target))
+    return plant(moved, target, anchored)
+
+
+def placed(clip: Clip, puppet: Puppet, pose: Clip | None, in_place: bool) -> Clip:
+    """A puppet's clip on its rig, from where that stands in the first frame of `pose`, or else at rest."""
+    clip = rooted(clip.moved(-clip.positions[0, HIPS] * (1, 1, 0)), puppet)
+    stance = None if pose is None else _posed_stance(pose, puppet)
+    return puppet.perform(without_travel(clip) if in_place else clip, stance)
 
 
 def _posed_stance(pose: Clip, puppet: Puppet) -> Stance:
@@ -65,22 +78,3 @@ def _posed_stance(pose: Clip, puppet: Puppet) -> Stance:
     if "Root" not in bones and abs(heading) < HIP_TWIST:
         heading = 0
     return Stance(np.append(position[:2], rest.position[2]), rest.heading + heading)
-
-
-def _carry(clip: Clip, puppet: Puppet, in_place: bool) -> Clip:
-    """Start at the origin, and let the root follow the hips over the ground, without their sway."""
-    travel = clip.positions[:, HIPS] * (1, 1, 0)
-    positions, rotations = clip.positions - travel[0], clip.rotations.copy()
-    travel = steady(travel - travel[0], 0.2 * clip.fps)
-    axis = (
-        [HIPS]
-        if puppet.legs
-        else [
-            bone
-            for bone, name in enumerate(puppet.skeleton.names)
-            if name.startswith(("Hips", "Spine", "Neck", "Tail"))
-        ]
-    )
-    heading = headings(clip.rotations[:, axis].mean(1), 0.05 * clip.fps)
-    rotations[:, ROOT], positions[:, ROOT] = about_z(steady(heading - heading[0], 0.25 * clip.fps)), travel
-    return replace(clip, rotations=rotations, positions=positions - in_place * travel[:, None])

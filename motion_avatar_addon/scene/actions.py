@@ -1,6 +1,8 @@
 """A clip as an ordinary action."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any
 
 import bpy
 import numpy as np
@@ -12,8 +14,9 @@ from ..core.clip import Clip
 from ..core.rotations import rotate
 from .armatures import BOUND_REST, rest_record
 from .controls import Controls, control_poses
+from .layers import SWITCH, ik_switches, settle, shelve
 from .mechanism import solve_controls
-from .versions import new_curve, play_new_action, push_down
+from .versions import new_curve, play_new_action
 
 DEFAULT_RANGE = (1, 250)
 STILL = 1e-3  # a bone that moves less from rest, in radians and in its own length, needs no keys
@@ -24,9 +27,15 @@ Channels = dict[tuple[str, int], Floats]  # the values in each frame, by data pa
 
 
 def write_action(
-    armature: Object, matrix: Floats, clip: Clip, controls: Controls, name: str, start: int
+    armature: Object,
+    matrix: Floats,
+    clip: Clip,
+    controls: Controls,
+    name: str,
+    start: int,
+    facts: Mapping[str, Any] = MappingProxyType({}),
 ) -> Action:
-    """Key the controls from `start`. `matrix` places the armature in the world.
+    """Key the controls from `start`. `matrix` places the armature in the world. The action records `facts`.
 
     The action that was playing goes to the NLA, where it still plays any frames before `start`.
     """
@@ -42,22 +51,18 @@ def write_action(
             needed.add(bone)
     needed |= {above.name for bone in needed for above in armature.data.bones[bone].parent_recursive}
 
-    data = armature.animation_data or armature.animation_data_create()
-    data.use_tweak_mode = False
-    if data.action:
-        track, strip = push_down(armature)
-        track.mute = strip.frame_start + 1 >= start
-        if not track.mute:  # or bones that the new action leaves alone would go on moving
-            strip.use_sync_length, strip.action_frame_end = False, min(strip.action_frame_end, start)
+    shelve(armature, start)
     action = play_new_action(armature, name)
+    action.id_properties_ensure().update(dict(facts))
     if BOUND_REST in armature.data:  # Rebind has to know which joints it was made for
         action[BOUND_REST] = rest_record(armature)
-    data.action_blend_type, data.action_influence = "REPLACE", 1
-    data.action_extrapolation = "HOLD_FORWARD" if any(not track.mute for track in data.nla_tracks) else "HOLD"
     frames = np.arange(start, start + len(clip))
+    for bone in ik_switches(armature):
+        key(new_curve(action, f'{bone.path_from_id()}["{SWITCH}"]', 0, bone.name), frames[:1], np.zeros(1))
     for bone in (armature.pose.bones[name] for name in bases if name in needed):
         for (path, axis), values in _channels(bone, bases[bone.name]).items():
-            _key(new_curve(action, path, axis, bone.name), frames, values)
+            key(new_curve(action, path, axis, bone.name), frames, values)
+    settle(armature)
     _show(start, int(frames[-1]))
     return action
 
@@ -66,9 +71,9 @@ def bone_channels(armature: Object, matrix: Floats, clip: Clip, bones: Iterable[
     """What these bones of a rig without constraints have to be keyed to."""
     bases = _bases(armature, matrix, clip, bones)
     return {
-        key: values
+        place: values
         for name in bases
-        for key, values in _channels(armature.pose.bones[name], bases[name]).items()
+        for place, values in _channels(armature.pose.bones[name], bases[name]).items()
     }
 
 
@@ -90,7 +95,7 @@ def _bases(armature: Object, matrix: Floats, clip: Clip, bones: Iterable[int]) -
 
 
 def _channels(bone: PoseBone, basis: Floats) -> Channels:
-    channels = dict([_rotation_channel(bone, Rotation.from_matrix(basis[:, :3, :3]))])
+    channels = dict([rotation_channel(bone, Rotation.from_matrix(basis[:, :3, :3]))])
     if np.abs(basis[:, :3, 3]).max() > 1e-4 * bone.length or any(bone.location):
         channels["location"] = basis[:, :3, 3]
     if tuple(bone.scale) != (1, 1, 1):
@@ -102,7 +107,7 @@ def _channels(bone: PoseBone, basis: Floats) -> Channels:
     }
 
 
-def _rotation_channel(bone: PoseBone, turns: Rotation) -> tuple[str, Floats]:
+def rotation_channel(bone: PoseBone, turns: Rotation) -> tuple[str, Floats]:
     """In the bone's own rotation mode, which the artist's other actions depend on, and without flips."""
     if bone.rotation_mode not in ("QUATERNION", "AXIS_ANGLE"):
         angles = np.unwrap(turns.as_euler(bone.rotation_mode.lower(), suppress_warnings=True), axis=0)
@@ -117,7 +122,7 @@ def _rotation_channel(bone: PoseBone, turns: Rotation) -> tuple[str, Floats]:
     )
 
 
-def _key(curve: bpy.types.FCurve, frames: Ints, values: Floats) -> None:
+def key(curve: bpy.types.FCurve, frames: Ints, values: Floats) -> None:
     curve.keyframe_points.add(len(frames))
     curve.keyframe_points.foreach_set("co", np.column_stack([frames, values]).astype(np.float32).ravel())
     curve.keyframe_points.foreach_set("interpolation", np.full(len(frames), LINEAR, np.int32))

@@ -1,7 +1,9 @@
 """The operations that give a rig an action: from a prompt, or from an animation file."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -15,19 +17,27 @@ from ..core.skeleton import Skeleton
 from ..retarget.brought import read_source
 from ..retarget.chains import RigMap
 from ..retarget.mapping import map_rig
-from ..retarget.neutral import neutral_skeleton
 from ..retarget.puppet import Puppet, make_puppet
-from ..retarget.retargeter import play
-from ..runtime.progress import Progress
+from ..retarget.retargeter import adapted, on_puppet, placed
+from ..retarget.root import rooted, speed_of
+from ..runtime.progress import SILENT, Progress
 from .actions import write_action
 from .characters import read_character
 from .controls import find_controls
+from .describing import described, is_nameless
 from .objects import Handle, frame_rate, require_editable
 from .prompting import Prompting
 from .targets import read_target
 from .work import Outcome, Request, Work, safe_name
+from .workbench import Workbench
 
 SPECIES = "motion_avatar_species"  # a custom property of the armature: what the last prompt called it
+
+
+@dataclass(frozen=True)
+class Performance:
+    clip: Clip  # of the rig
+    facts: dict[str, Any]  # that its action records
 
 
 class Animating:
@@ -47,27 +57,28 @@ class Animating:
         pose: Clip | None,
         progress: Progress,
         skin: Skin | None = None,
-    ) -> Clip:
+    ) -> Performance:
         """For a rig with our own names. `skin` has a row for each of the vertices."""
         return self.perform(plan, make_puppet(skeleton, vertices, skin), pose, progress)
 
-    def perform(self, plan: Plan, puppet: Puppet, pose: Clip | None, progress: Progress) -> Clip:
-        motion = self.prompting.motion(
-            plan, puppet.body_plan, neutral_skeleton(puppet), progress.part(0, 0.9)
-        )
-        progress(0.9, "Planting the feet")
-        return play(motion, make_puppet(motion.skeleton), puppet, self.fps, pose, self.request.in_place)
+    def perform(self, plan: Plan, puppet: Puppet, pose: Clip | None, progress: Progress) -> Performance:
+        request, loop = self.request, self.request.loop or plan.loop
+        bench = Workbench(puppet, self.prompting, plan.species, progress)
+        clip = bench.performed(plan.steps, request.seconds, self.fps, loop)
+        facts: dict[str, Any] = {**self.prompting.facts(request.seed), "loop": loop}
+        if request.in_place:
+            facts["speed"] = speed_of(rooted(clip, puppet))
+        return Performance(placed(clip, puppet, pose, request.in_place), facts)
 
     def write(
-        self, armature: Object, matrix: Floats, plan: Plan, clip: Clip, mapped: RigMap | None = None
+        self, armature: Object, matrix: Floats, plan: Plan, made: Performance, mapped: RigMap | None = None
     ) -> Outcome:
-        name, mapped = (
+        clip, mapped = made.clip, mapped or map_rig(made.clip.skeleton)
+        name, controls = (
             safe_name(", ".join(step.text for step in plan.steps)),
-            mapped or map_rig(clip.skeleton),
+            find_controls(armature, clip.skeleton, mapped),
         )
-        controls = find_controls(armature, clip.skeleton, mapped)
-        action = write_action(armature, matrix, clip, controls, name, self.request.start)
-        action["prompt"], action["seed"] = self.request.prompt, str(self.request.seed)
+        action = write_action(armature, matrix, clip, controls, name, self.request.start, made.facts)
         if plan.subject and plan.body_plan == mapped.body_plan:
             armature.data[SPECIES] = plan.species
         return Outcome(armature, plan, action)
@@ -97,19 +108,25 @@ def retarget_file(
     require_editable(armature)
     target, fps = read_target(armature, start), frame_rate()
     controls, character = target.controls(), read_character(path)
-    clips = _chosen_clips(character.clips, name, path)
+    prompting, species = Prompting(Request("")), armature.data.get(SPECIES)
+    clips = chosen_clips(character.clips, name, path)
 
     def compute(progress: Progress) -> Callable[[], Outcome]:
-        puppet, moved = target.puppet(), {}
+        puppet, moved = target.puppet(), []
+        bench = Workbench(puppet, prompting, species, SILENT)
         for done, (title, clip) in enumerate(clips.items()):
             progress(done / len(clips), f"Retargeting {title}")
             source = read_source(clip, character.mesh.vertices, character.skin)
-            moved[title] = play(*source, puppet, fps, target.pose, in_place)
+            motion, keyed_in_place = on_puppet(*source)
+            motion = adapted(motion.resample(fps), source[1], puppet)
+            name = described(bench, motion).name if is_nameless(title) else title
+            facts = {"speed": speed_of(rooted(motion, puppet))} if in_place or keyed_in_place else {}
+            moved.append((safe_name(name), placed(motion, puppet, target.pose, bool(facts)), facts))
 
         def write() -> Outcome:
             found = target.armature()
-            for title, clip in reversed(moved.items()):
-                action = write_action(found, target.rig.matrix, clip, controls, safe_name(title), start)
+            for title, clip, facts in reversed(moved):
+                action = write_action(found, target.rig.matrix, clip, controls, title, start, facts)
             return Outcome(found, None, action)
 
         return write
@@ -117,7 +134,7 @@ def retarget_file(
     return compute
 
 
-def _chosen_clips(clips: dict[str, Clip], name: str | None, path: Path) -> dict[str, Clip]:
+def chosen_clips(clips: dict[str, Clip], name: str | None, path: Path) -> dict[str, Clip]:
     """An exporter puts the armature's name before a clip's, and may leave a still rest pose among them."""
     titled = {title.rpartition("|")[2]: clip for title, clip in clips.items()}
     titled = titled if len(titled) == len(clips) else clips

@@ -41,6 +41,16 @@ def armature_of(obj: Object) -> Object | None:
     return obj.find_armature() or (obj.parent if obj.parent_type == "BONE" else None)
 
 
+def active_armature(context: bpy.types.Context) -> Object | None:
+    return armature_of(context.active_object) if context.active_object else None
+
+
+def required_armature(context: bpy.types.Context) -> Object:
+    if (armature := active_armature(context)) is None:
+        raise MotionAvatarError("Select a rigged character first.")
+    return armature
+
+
 def meshes_of(armature: Object) -> list[Object]:
     return [obj for obj in bpy.context.scene.objects if obj.type == "MESH" and armature_of(obj) == armature]
 

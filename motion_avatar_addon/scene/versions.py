@@ -1,7 +1,7 @@
 """Everything that differs between Blender 4.2 and 5."""
 
 import bpy
-from bpy.types import Action, FCurve, NlaStrip, NlaTrack, Object
+from bpy.types import ID, Action, FCurve, NlaStrip, NlaTrack, Object
 
 SLOTTED = bpy.app.version >= (4, 4)
 
@@ -13,6 +13,13 @@ def play_new_action(obj: Object, name: str) -> Action:
         obj.animation_data.action_slot = slot = action.slots.new("OBJECT", obj.name)
         action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True)
     return action
+
+
+def play_action(owner: ID, action: Action) -> None:
+    data = owner.animation_data or owner.animation_data_create()
+    data.action = action
+    if SLOTTED and not data.action_slot:
+        data.action_slot = next(iter(data.action_suitable_slots), None)
 
 
 def new_curve(action: Action, path: str, index: int, group: str) -> FCurve:
@@ -38,3 +45,9 @@ def curves_of(action: Action) -> list[FCurve]:
         return list(action.fcurves)
     bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
     return [curve for bag in bags for curve in bag.fcurves]
+
+
+def selected_bones(armature: Object) -> list[str]:
+    return [
+        bone.name for bone in armature.pose.bones if (bone if bpy.app.version >= (5, 0) else bone.bone).select
+    ]

@@ -12,7 +12,7 @@ from os import PathLike
 import bpy
 from bpy.types import Action, Image, Object
 
-from ..avatar.budget import TEXTURE_SIZE, TRIANGLES
+from ..core.limits import TEXTURE_SIZE, TRIANGLES
 from ..core.errors import ModelMissingError
 from ..core.plan import Plan
 from ..planner.assembly import USUAL_SECONDS
@@ -22,6 +22,7 @@ from ..runtime.store import fetch
 from .objects import select_only
 
 GENERATORS = ("auto", "built-in", "picture")
+METHODS = ("auto", "momask", "diffusion", "official")  # of drawing motion
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ class Request:
     image: str | PathLike[str] | None = None  # the artist's own picture of the character
     triangles: int = TRIANGLES
     texture_size: int = TEXTURE_SIZE
-    model: str | PathLike[str] | None = None  # a folder of motion weights that the artist trained
+    model: str | PathLike[str] | None = None  # motion weights: the artist's own folder, or the official zip
+    method: str = "auto"  # one of METHODS
+    loop: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Outcome:
     action: Action | None = None
     generator: str = ""  # which one made the mesh, in words
     picture: Image | None = None  # what it was made from
+    words: str = ""  # a description of the motion
 
 
 Work = Callable[[Progress], Callable[[], Outcome]]

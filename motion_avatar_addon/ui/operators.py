@@ -1,20 +1,15 @@
 """The buttons. A click runs the slow phase on a thread, and a script's call runs it at once."""
 
-# mypy: disable-error-code="valid-type"
-
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
-from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context, Event, Operator
-from bpy_extras.io_utils import ExportHelper
 
 from ..core.errors import CancelledError, MotionAvatarError
 from ..runtime.jobs import Job
 from ..runtime.progress import SILENT
-from ..scene.objects import armature_of
 from ..scene.saved import RECORD
 from .preferences import preferred_planner
 from .readiness import redraw, require_libraries
@@ -46,7 +41,7 @@ def stop_job(*_: Any) -> None:
     status.job, status.error = None, ""
 
 
-def _refuse(operator: Operator, error: MotionAvatarError) -> set[str]:
+def refuse(operator: Operator, error: MotionAvatarError) -> set[str]:
     status.error = str(error)
     operator.report({"ERROR"}, str(error))
     return {"CANCELLED"}
@@ -63,13 +58,13 @@ class JobOperator(Operator):
         try:
             return self.finish(context, self._read(context)(SILENT))
         except MotionAvatarError as error:
-            return _refuse(self, error)
+            return refuse(self, error)
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         try:
             self.job = status.job = Job(self._read(context))
         except MotionAvatarError as error:
-            return _refuse(self, error)
+            return refuse(self, error)
         self.shown = ("", 0)
         self.scene_uid = context.scene.session_uid
         self.timer = context.window_manager.event_timer_add(0.1, window=context.window)
@@ -93,7 +88,7 @@ class JobOperator(Operator):
         except CancelledError:
             return {"CANCELLED"}
         except MotionAvatarError as error:
-            return _refuse(self, error)
+            return refuse(self, error)
         finally:
             self.cancel(context)
             redraw()
@@ -116,9 +111,9 @@ class JobOperator(Operator):
         seconds = settings.seconds if settings.fixed_length else None
         if (planner := preferred_planner(context)) is not None:
             use_planner(planner)
-        request = Request(
-            settings.prompt, settings.seed, seconds, settings.start, settings.in_place, model=settings.model
-        )
+        model = settings.official if settings.method == "official" else settings.model
+        request = Request(settings.prompt, settings.seed, seconds, settings.start, settings.in_place)
+        request = replace(request, model=model, method=settings.method, loop=settings.loop)
         work = self.begin(context, request)
         return remembered(work, request) if self.remembers else work
 
@@ -146,49 +141,4 @@ class MOTION_AVATAR_OT_cancel(Operator):
         return {"FINISHED"}
 
 
-class MOTION_AVATAR_OT_export(Operator, ExportHelper):
-    """Write the selected character, its texture and its action to an FBX file"""
-
-    bl_idname = "motion_avatar.export"
-    bl_label = "Export FBX"
-    filename_ext = ".fbx"
-    if TYPE_CHECKING:
-        filepath: str
-
-    filter_glob: StringProperty(default="*.fbx", options={"HIDDEN"})
-    preset: EnumProperty(
-        name="For", items=[(name.lower(), name, "") for name in ("Unity", "Unreal", "Godot")]
-    )
-
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        try:
-            self.filepath = (
-                self.filepath or bpy.path.clean_name(self._character(context).name) + self.filename_ext
-            )
-        except MotionAvatarError as error:
-            return _refuse(self, error)
-        return super().invoke(context, event)
-
-    def execute(self, context: Context) -> set[str]:
-        try:
-            require_libraries()
-            from .. import api
-
-            api.export(self._character(context), self.filepath, self.preset)
-        except MotionAvatarError as error:
-            return _refuse(self, error)
-        status.error = ""
-        self.report({"INFO"}, f"Wrote {self.filepath}")
-        return {"FINISHED"}
-
-    def _character(self, context: Context) -> bpy.types.Object:
-        armatures = {armature_of(obj) for obj in context.selected_objects} - {None}
-        if len(armatures) != 1:
-            raise MotionAvatarError("Select one rigged character to export.")
-        return armatures.pop()
-
-
-CLASSES = (
-    MOTION_AVATAR_OT_cancel,
-    MOTION_AVATAR_OT_export,
-)
+CLASSES = (MOTION_AVATAR_OT_cancel,)

@@ -39,8 +39,16 @@ class MOTION_AVATAR_PT_main(bpy.types.Panel):
         length = row.row()
         length.active = settings.fixed_length
         length.prop(settings, "seconds", text="Seconds")
-        layout.prop(settings, "in_place")
-        layout.prop(settings, "model", placeholder="Shipped")
+        row = layout.row()
+        row.prop(settings, "loop")
+        row.prop(settings, "in_place")
+        column = layout.column(align=True)
+        column.prop(settings, "method", text="")
+        if settings.method == "official":
+            column.prop(settings, "official", text="", placeholder="humanml3d_models.zip")
+            paragraph(column, "Trained on non-commercial data.", width, "ERROR")
+        else:
+            column.prop(settings, "model", text="", placeholder="Shipped weights")
 
         buttons = layout.column()
         buttons.scale_y = 1.4

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event, Object, Operator, UILayout
+from bpy.types import Context, Event, Operator, UILayout
 
 from ..core.errors import MotionAvatarError
 from ..core.skeleton import BODY_PLANS, standard_skeleton
 from ..scene import bonelist
-from ..scene.objects import armature_of
-from .operators import JobOperator, _refuse, status
+from ..scene.objects import active_armature, required_armature
+from .operators import JobOperator, refuse, status
 from .readiness import require_libraries
 
 if TYPE_CHECKING:
@@ -35,16 +35,6 @@ class RetargetSettings(bpy.types.PropertyGroup):
     )
 
 
-def _armature(context: Context) -> Object | None:
-    return armature_of(context.active_object) if context.active_object else None
-
-
-def _required_armature(context: Context) -> Object:
-    if (armature := _armature(context)) is None:
-        raise MotionAvatarError("Select a rigged character first.")
-    return armature
-
-
 def _label(body_plan: str) -> str:
     return body_plan.replace("_", " ").title()
 
@@ -62,9 +52,7 @@ class MOTION_AVATAR_OT_retarget(JobOperator):
         if not settings.file:
             raise MotionAvatarError("Choose a BVH, FBX or GLB file first.")
         path = Path(bpy.path.abspath(settings.file))
-        return retarget_file(
-            _required_armature(context), path, settings.clip, request.start, request.in_place
-        )
+        return retarget_file(required_armature(context), path, settings.clip, request.start, request.in_place)
 
 
 class BoneListOperator(Operator):
@@ -78,10 +66,10 @@ class BoneListOperator(Operator):
             require_libraries()
             from ..scene.targets import set_bone_list
 
-            armature = _required_armature(context)
+            armature = required_armature(context)
             set_bone_list(armature, *self.edited(*bonelist.load(armature, bonelist.CHOSEN)))
         except MotionAvatarError as error:
-            return _refuse(self, error)
+            return refuse(self, error)
         status.error = ""
         return {"FINISHED"}
 
@@ -116,7 +104,7 @@ class MOTION_AVATAR_OT_choose_body_plan(BoneListOperator):
 
 
 def _bone_items(_: Any, context: Context) -> list[tuple[str, str, str]]:
-    armature = _armature(context)
+    armature = active_armature(context)
     names = sorted(armature.data.bones.keys()) if armature else []
     _items[:] = [(name, name, "") for name in (AUTOMATIC, NO_BONE, *names)]
     return _items
@@ -155,7 +143,7 @@ class MOTION_AVATAR_PT_retarget(bpy.types.Panel):
         layout.prop(settings, "file", text="", placeholder="BVH, FBX or GLB")
         layout.prop(settings, "clip", text="", placeholder="Every clip")
         layout.operator("motion_avatar.retarget", icon="ACTION")
-        if (armature := _armature(context)) is None:
+        if (armature := active_armature(context)) is None:
             layout.label(text="Select a rigged character")
             return
         (wanted, chosen), (body_plan, found) = (

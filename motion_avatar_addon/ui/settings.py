@@ -3,7 +3,7 @@
 # mypy: disable-error-code="valid-type"
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
 from .avatar import AvatarSettings
 from .retarget import RetargetSettings
@@ -28,6 +28,19 @@ class Settings(bpy.types.PropertyGroup):
         name="Start Frame", description="The frame on which the motion begins", default=1, min=0
     )
     in_place: BoolProperty(name="In Place", description="Leave out the travel, for a game to supply")
+    loop: BoolProperty(name="Loop", description="End in the first pose, so that it can play round and round")
+    method: EnumProperty(
+        name="Method",
+        items=[
+            ("auto", "Both Models", "The best of MoMask's refined drafts and the diffusion model's takes"),
+            ("momask", "MoMask", "Our small MoMask alone"),
+            ("diffusion", "Diffusion", "Our diffusion model alone"),
+            ("official", "Official MoMask", "The published checkpoints, for people only"),
+        ],
+    )
+    official: StringProperty(
+        name="Checkpoints", description="The published zip, or its folder", subtype="FILE_PATH"
+    )
     model: StringProperty(
         name="Model",
         description="A folder of motion weights that you trained. Empty: the shipped ones",

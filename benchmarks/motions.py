@@ -1,0 +1,45 @@
+"""Measures of a rig's motion, shared by the editing tests and benchmarks."""
+
+import numpy as np
+
+from motion_avatar_addon.core.rotations import inverse, to_rotvec
+from motion_avatar_addon.scene.meshes import rest_vertices
+from motion_avatar_addon.scene.objects import meshes_of
+from motion_avatar_addon.scene.sampling import as_clip, playing_frames, sample_poses
+from motion_avatar_addon.scene.targets import read_target
+
+
+def shown(armature):
+    """What it plays, as a clip in the world."""
+    target = read_target(armature)
+    poses = sample_poses(armature, playing_frames(armature))
+    return as_clip(armature, target.rig.matrix, target.skeleton, poses)
+
+
+def bends(clip):
+    """Each bone's rotation from its parent's. A root's is left out, as it carries the travel."""
+    parents = np.array(clip.skeleton.parents)
+    return inverse(clip.rotations[:, parents[parents >= 0]]) @ clip.rotations[:, parents >= 0]
+
+
+def degrees_apart(first, second):
+    return np.degrees(np.linalg.norm(to_rotvec(inverse(first) @ second), axis=-1))
+
+
+def seam_jerk(clip):
+    """Of a loop played on, from its joints' rotations: the worst at the seam, and the worst elsewhere."""
+    turns = bends(clip)[:-1]
+    jerks = np.linalg.norm(np.diff(np.concatenate([turns, turns[:3]]), 3, axis=0), axis=(2, 3)).mean(1)
+    return jerks[-3:].max(), jerks[:-3].max()
+
+
+def skate(clip, size):
+    """In cm/s at a size of 1.8 m: the slower half of the feet, each by its slower joint."""
+    feet = [name.removesuffix("Foot") for name in clip.skeleton.names if name.endswith("Foot")]
+    joints = np.array([[clip.path(foot + name)[:, :2] for name in ("Foot", "ToeBase")] for foot in feet])
+    speeds = np.linalg.norm(np.diff(joints, axis=2), axis=-1).min(1) * clip.fps
+    return 180 / size * np.sort(speeds, 0)[: len(feet) // 2].mean()
+
+
+def size_of(armature):
+    return np.ptp(rest_vertices(meshes_of(armature)), axis=0).max()

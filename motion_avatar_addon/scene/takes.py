@@ -1,0 +1,5 @@
+"""PLACEHOLDER, never to be committed: the lead's file was overwritten by mistake. See requests/lead.md."""
+
+
+def offer(*_: object) -> None:
+    raise NotImplementedError("scene/takes.py has to be written again")
