@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, AnimData, NlaTrack, Object, PoseBone, Scene
 
-from .versions import curves_of, play_new_action, push_down
+from .versions import curves_of, play_action, play_new_action, push_down
 
 EDITABLE = "motion_avatar_editable"  # custom properties: of an editable action, its report;
 CORRECTS = "motion_avatar_corrects"  # of its corrections, that action;
@@ -17,7 +17,8 @@ SETTLED = "motion_avatar_settled"  # of the object, the name of the action that 
 CONTROL = "motion_avatar_control"  # of a bone that Make Editable added, what it is;
 SWITCH = "IK"  # and of a foot or hand control, how far its limb follows it
 COLLECTION = "IK Controls"
-TOLERANCE = 0.5  # cm, by default
+TOLERANCE, LEAST_TOLERANCE, MOST_TOLERANCE = 0.5, 0.05, 10  # cm
+SUFFIX = " Editable"
 
 
 def editable_of(action: Action | None) -> Action | None:
@@ -29,6 +30,11 @@ def corrections_of(action: Action) -> Action | None:
     return next((other for other in bpy.data.actions if editable_of(other) == action), None)
 
 
+def stem(action: Action) -> str:
+    """Its name without our suffix, and short enough to take one."""
+    return str(action.name).partition(SUFFIX)[0].encode()[:47].decode(errors="ignore")
+
+
 def ik_switches(armature: Object) -> list[PoseBone]:
     return [bone for bone in armature.pose.bones if SWITCH in bone and CONTROL in bone.bone]
 
@@ -37,8 +43,9 @@ def add_layer(armature: Object) -> Action:
     """Put the playing action in the NLA, and play an empty one over it."""
     data = armature.animation_data
     editable = data.action
-    push_down(armature)[1].extrapolation = data.action_extrapolation
-    corrections = play_new_action(armature, f"{editable.name[:50].removesuffix(' Editable')} Corrections")
+    if editable not in _stacks(data):
+        push_down(armature)[1].extrapolation = data.action_extrapolation
+    corrections = play_new_action(armature, f"{stem(editable)} Corrections")
     corrections[CORRECTS], corrections.use_fake_user = editable, True
     corrections.use_frame_range = True
     corrections.frame_start, corrections.frame_end = editable.frame_range
@@ -46,14 +53,32 @@ def add_layer(armature: Object) -> Action:
     return corrections
 
 
+def choose_layer(armature: Object, editable: Action, corrections: bool) -> None:
+    """Have new keys go to the corrections, or else to the editable action, which then plays by itself."""
+    data = armature.animation_data
+    data.action = editable
+    settle(armature)
+    if corrections and (found := corrections_of(editable)):
+        if editable not in _stacks(data):
+            push_down(armature)
+        data.action = found
+        settle(armature)
+    elif corrections:
+        add_layer(armature)
+
+
 def shelve(armature: Object, start: float) -> None:
-    """Make way for a new action. What was playing goes to the NLA, and still plays any frames before `start`."""
+    """Make way for a new action. What was playing goes to the NLA, and plays on before `start`."""
     data = armature.animation_data or armature.animation_data_create()
     data.use_tweak_mode = False
     if data.action:
-        tracks = [track for track in _stacks(data).get(editable_of(data.action), []) if not track.mute]
-        track, strip = push_down(armature)
-        strip.blend_type = data.action_blend_type
+        stacks = _stacks(data)
+        tracks = [track for track in stacks.get(editable_of(data.action), []) if not track.mute]
+        if data.action in stacks:
+            track = stacks[data.action][0]
+        else:
+            track, strip = push_down(armature)
+            strip.blend_type = data.action_blend_type
         for each in (*tracks, track):
             last = each.strips[-1]
             each.mute = last.frame_start + 1 >= start
@@ -77,12 +102,15 @@ def settle(armature: Object) -> None:
     begun = action and not under and not before and action.frame_range[1] - action.frame_range[0] <= 1
     if not action or (begun and layered):  # the artist has pushed the corrections down, and keys more
         return
+    play_action(armature, action)  # Blender looks for a slot with the name of the last, which was ours
     for editable, stack in stacks.items():
-        covered = layered or action.frame_range[0] <= stack[0].strips[0].frame_start + 1
-        for track in stack:
-            if editable == under:
-                track.mute = any(strip.action == action for strip in track.strips)
-            elif covered and not (under and stack[0].strips[0].frame_start + 1 < action.frame_range[0]):
+        strip = stack[0].strips[0]
+        if editable == under:
+            strip.action_frame_end = under.frame_range[1]
+            for track in stack:
+                track.mute = any(own.action == action for own in track.strips)
+        elif (layered and not under) or action.frame_range[0] <= strip.frame_start + 1:
+            for track in stack:
                 track.mute = True
     if under or layered:
         data.action_blend_type = "COMBINE" if under else "REPLACE"
@@ -109,9 +137,9 @@ def stop_watching() -> None:
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def _settle_changed(scene: Scene, *_: Any) -> None:
     for obj in scene.objects if bpy.data.armatures else ():
-        if SETTLED in obj and not obj.library and (data := obj.animation_data) and not data.use_tweak_mode:
-            if obj[SETTLED] != (data.action.name if data.action else ""):
-                settle(obj)
+        data = SETTLED in obj and not obj.library and obj.animation_data
+        if data and not data.use_tweak_mode and obj[SETTLED] != getattr(data.action, "name", ""):
+            settle(obj)
 
 
 def _stacks(data: AnimData) -> dict[Action | None, list[NlaTrack]]:
@@ -131,9 +159,8 @@ def _stacks(data: AnimData) -> dict[Action | None, list[NlaTrack]]:
 
 def _forget_corrections(armature: Object, action: Action | None) -> None:
     """Blender leaves a channel as it was last played, so a correction would stay where nothing keys it."""
-    for curve in curves_of(action) if editable_of(action) else ():
-        owner, _, channel = curve.data_path.rpartition(".")
-        if channel.startswith(("location", "rotation_", "scale")):
-            for bone in armature.pose.bones:
-                if bone.path_from_id() == owner:
-                    bone.property_unset(channel)
+    paths = {curve.data_path for curve in curves_of(action)} if action and editable_of(action) else set()
+    for bone in armature.pose.bones if paths else ():
+        for channel in ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale"):
+            if bone.path_from_id(channel) in paths:
+                setattr(bone, channel, bone.bl_rna.properties[channel].default_array)

@@ -9,6 +9,7 @@ from bpy.types import Object
 
 from ..core.arrays import Floats
 from ..core.errors import MotionAvatarError
+from ..core.limits import check_rigged_triangles
 from ..core.mesh import Mesh, Skin
 from ..core.skeleton import PARENT_OF, Skeleton
 from ..retarget.refit import refit
@@ -16,7 +17,7 @@ from ..rigging.skinning import BONES_PER_VERTEX, only_bones, skin
 from ..runtime.progress import Progress
 from .armatures import BOUND_REST, read_rig, rest_record
 from .binding import attach, read_weights, write_weights
-from .meshes import read_object, transformed
+from .meshes import count_triangles, read_object, transformed
 from .objects import armature_of, changed, meshes_of, require_editable, select_only
 from .refitting import read_takes, rewrite_take
 from .rigging import find_character, joined, unchanged
@@ -48,6 +49,7 @@ def rebind(objects: Sequence[Object]) -> Work:
         raise MotionAvatarError(f"{armature.name} has no mesh to bind: select one with it.")
     for obj in meshes:
         require_editable(obj)
+    check_rigged_triangles(count_triangles(meshes))
     with changed(armature.data, pose_position="REST"):
         rig = read_rig(armature)
         parts = [read_object(obj) for obj in meshes]

@@ -10,8 +10,12 @@ from scipy.spatial.transform import Rotation
 from ..core.arrays import Floats, unit
 from ..core.clip import Clip
 from ..core.skeleton import Skeleton
-from .actions import bone_channels
+from .actions import Channels, bone_channels
 from .armatures import BOUND_REST, rest_record
+from .ikkeys import control_channels
+from .iklimbs import as_matrices
+from .ikrig import read_limbs
+from .layers import EDITABLE, editable_of
 from .objects import frame_rate
 from .versions import curves_of
 
@@ -24,6 +28,7 @@ class Take:
     keys: bytes  # to tell whether it has been edited since
     frames: Floats
     clip: Clip
+    rests: dict[str, Floats]
 
     def current(self) -> bool:
         action = bpy.data.actions.get(self.name)
@@ -38,10 +43,12 @@ def read_takes(armature: Object) -> list[Take]:
     for action in dict.fromkeys(filter(None, played)):
         then = action.get(BOUND_REST, armature.data[BOUND_REST])
         same = all(np.allclose(now[name], then[name], atol=1e-6) for name in now.keys() & then.keys())
-        if not same and not action.library and len(keys := _all_keys(action)):
+        relative = editable_of(action)  # corrections suit any joints
+        if not same and not action.library and not relative and len(keys := _all_keys(action)):
             frames = np.union1d(np.arange(np.ceil(keys[:, 0].min()), keys[:, 0].max()), keys[:, 0])
-            clip = _play(armature, action, frames, _old_rests(now, then))
-            takes.append(Take(action.name, keys.tobytes(), frames, clip))
+            rests = _old_rests(now, then)
+            clip = _play(armature, action, frames, rests)
+            takes.append(Take(action.name, keys.tobytes(), frames, clip, rests))
     return takes
 
 
@@ -49,15 +56,43 @@ def rewrite_take(armature: Object, take: Take, clip: Clip) -> None:
     """Give the keys their new values. None is added, removed or moved in time."""
     action = bpy.data.actions[take.name]
     channels = bone_channels(armature, np.eye(4), clip, range(len(clip.skeleton.names)))
+    shifts = _control_shifts(armature, take, clip) if EDITABLE in action else {}
     for curve in curves_of(action):
-        values = channels.get((curve.data_path, curve.array_index))
-        if values is not None and not curve.data_path.endswith(".scale"):
-            keys = _keys(curve)
-            change = (np.interp(keys[:, 0], take.frames, values) - keys[:, 1])[:, None] * (0, 1)
-            for part in ("co", "handle_left", "handle_right"):
-                curve.keyframe_points.foreach_set(part, np.float32(_keys(curve, part) + change).ravel())
-            curve.update()
+        place, keys = (curve.data_path, curve.array_index), _keys(curve)
+        if place in shifts:
+            change = np.interp(keys[:, 0], take.frames, shifts[place])
+        elif place in channels and not curve.data_path.endswith(".scale"):
+            change = np.interp(keys[:, 0], take.frames, channels[place]) - keys[:, 1]
+        else:
+            continue
+        for part in ("co", "handle_left", "handle_right"):
+            moved = _keys(curve, part) + change[:, None] * (0, 1)
+            curve.keyframe_points.foreach_set(part, np.float32(moved).ravel())
+        curve.update()
     action[BOUND_REST] = rest_record(armature)
+
+
+def _control_shifts(armature: Object, take: Take, clip: Clip) -> Channels:
+    """How the IK controls' channels change with the joints. What the artist did to their keys stays."""
+    now = {bone.name: np.array(bone.matrix_local) for bone in armature.data.bones}
+    motions = [(rests, _poses(each, rests)) for each, rests in ((take.clip, take.rests), (clip, now))]
+    shifts = {}
+    for limb in read_limbs(armature).values():
+        old, new = (control_channels(armature, limb, *motion) for motion in motions)
+        for path, channel in new.items():
+            before, after = old[path].samples, channel.samples
+            if channel.kind == "rotation_quaternion":
+                after = after * np.sign((before * after).sum(1, keepdims=True))
+            if channel.bone != limb.lower or channel.kind == "scale":  # the solver's first guess will do
+                shifts |= {(path, axis): (after - before)[:, axis] for axis in channel.axes}
+    return shifts
+
+
+def _poses(clip: Clip, rests: dict[str, Floats]) -> dict[str, Floats]:
+    return {
+        name: as_matrices(clip.turn(name) @ rests[name][:3, :3], clip.path(name))
+        for name in clip.skeleton.names
+    }
 
 
 def _old_rests(now: dict[str, list[float]], then: dict[str, list[float]]) -> dict[str, Floats]:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import bpy
-import numpy as np
 from bpy.types import Object
 
 from ..core.arrays import Floats
@@ -16,7 +15,9 @@ from ..retarget.mapping import map_rig
 from ..retarget.puppet import Puppet, make_puppet
 from . import bonelist, rigify
 from .armatures import BODY_PLAN, Rig, body_bones, read_rig
+from .binding import read_skin, stacked
 from .controls import Controls, find_controls
+from .meshes import rest_vertices
 from .objects import changed, meshes_of, require_editable
 
 MOST_VERTICES = 30_000
@@ -99,32 +100,10 @@ def _welded(armature: Object, skeleton: Skeleton, mapped: RigMap) -> bool:
 
 def _sample_skin(armature: Object, bone_of: dict[str, int]) -> tuple[Floats, Skin]:
     """From the meshes as they show at rest, so that a Mirror modifier's half counts."""
-    points, bones, weights = [], [], []
     with changed(armature.data, pose_position="REST"):
         graph = bpy.context.evaluated_depsgraph_get()
         shown = [obj.evaluated_get(graph) for obj in meshes_of(armature)]
         step = sum(len(obj.data.vertices) for obj in shown) // MOST_VERTICES + 1
-        for obj in shown:
-            groups = {
-                group.index: bone_of[group.name] for group in obj.vertex_groups if group.name in bone_of
-            }
-            rigid = (
-                [(1.0, bone_of[obj.parent_bone])]
-                if obj.parent_type == "BONE" and obj.parent_bone in bone_of
-                else []
-            )
-            vertices, matrix = obj.data.vertices, obj.matrix_world
-            for index in range(0, len(vertices), step):
-                vertex = vertices[index]
-                shares = [
-                    (entry.weight, groups[entry.group]) for entry in vertex.groups if entry.group in groups
-                ]
-                shares = [*sorted(shares or rigid, reverse=True), *[(0.0, 0)] * 4][:4]
-                points.append(matrix @ vertex.co)
-                weights.append([weight for weight, _ in shares])
-                bones.append([bone for _, bone in shares])
+        sample = rest_vertices(shown, step), stacked([read_skin(obj, bone_of, step) for obj in shown])
     bpy.context.view_layer.update()
-    table = np.reshape(weights, (-1, 4))
-    return np.reshape(points, (-1, 3)), Skin(
-        np.array(bones, int).reshape(-1, 4), table / table.sum(1).clip(1e-9)[:, None]
-    )
+    return sample
