@@ -1,25 +1,35 @@
 """The published configuration against the reference's golden vectors, through the real loader."""
 
 import itertools
-import json
-import re
-import shutil
-import zlib
-from pathlib import Path
+import os
+import zipfile
 
 import numpy as np
 import pytest
 import torch
+from official_weights import CONTRACTS, END, START, write_checkpoints, write_clip
 from torch.nn.functional import one_hot
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
-from motion_avatar_addon.core.errors import MotionAvatarError
-from motion_avatar_addon.motion.momask.official import RVQ, ClipText, OfficialMoMask, joint_positions
-from motion_avatar_addon.motion.momask.sampler import Sampling, add_residuals, fill_masked, guided_logits
+from motion_avatar_addon.core.errors import CancelledError, MotionAvatarError
+from motion_avatar_addon.motion.features import HUMAN
+from motion_avatar_addon.motion.momask import official
+from motion_avatar_addon.motion.momask.checkpoints import FILES, check_official, find_checkpoints
+from motion_avatar_addon.motion.momask.kinematics import joint_positions
+from motion_avatar_addon.motion.momask.official import Networks, load_official, padded_inputs
+from motion_avatar_addon.motion.momask.published import MaskedTransformer, ResidualTransformer
+from motion_avatar_addon.motion.momask.sampler import (
+    Sampling,
+    add_residuals,
+    fill_masked,
+    guided_logits,
+    seeded_noise,
+)
 from motion_avatar_addon.motion.text import Text
 from motion_avatar_addon.runtime.device import device
+from motion_avatar_addon.runtime.store import HOME_VARIABLE, catalog
 
-CONTRACTS = Path(__file__).with_name("contracts")
-PARTS = json.loads((CONTRACTS / "momask.keys.json").read_text())["parts"]
 GOLDEN = np.load(CONTRACTS / "momask.golden.npz")
 
 
@@ -29,21 +39,6 @@ def given(name):
 
 TEXT = Text(given("in_text")[:, None], torch.ones(2, 1, dtype=torch.bool, device=device()))
 VALID = torch.arange(49, device=device()) < given("in_lengths")[:, None]
-
-
-def weights_of(part):
-    weights = {}
-    for key, entry in PARTS[part]["tensors"].items():
-        if "fixed" in entry:
-            angles = np.arange(5000)[:, None] / 10000 ** (np.arange(0, 384, 2) / 384)
-            values = np.stack([np.sin(angles), np.cos(angles)], -1).reshape(entry["shape"])
-        else:
-            noise = np.random.RandomState(zlib.crc32(f"{part}/{key}".encode())).standard_normal(
-                entry["shape"]
-            )
-            values = entry["mean"] + entry["std"] * noise
-        weights[key] = torch.tensor(values, dtype=torch.float32)
-    return weights
 
 
 def check(name, ours, where=..., tolerance=2e-4):
@@ -68,20 +63,23 @@ def no_gradients():
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    root = tmp_path_factory.mktemp("official")
-    for part in ("rvq", "masked", "residual", "length"):
-        path = root / PARTS[part]["file"]
-        path.parent.mkdir(parents=True)
-        torch.save({PARTS[part]["container_keys"][0]: weights_of(part), "ep": 1}, path)
-    (root / RVQ / "meta").mkdir()
-    np.save(root / RVQ / "meta/mean.npy", np.zeros(263))
-    np.save(root / RVQ / "meta/std.npy", np.full(263, 2.0))
-    return root
+    return write_checkpoints(tmp_path_factory.mktemp("official"), mean=0.5, std=0.01)
 
 
 @pytest.fixture(scope="module")
 def model(folder):
-    return OfficialMoMask.load(folder)
+    return Networks.load(find_checkpoints(folder), torch.float32)
+
+
+@pytest.fixture(scope="module")
+def loaded(folder, tmp_path_factory):
+    """As the product loads it, with CLIP in a model store of its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(HOME_VARIABLE, str(tmp_path_factory.mktemp("home")))
+        write_clip(catalog()["clip"].folder)
+        check_official(folder)
+        yield load_official(folder)
+    official._load.cache_clear()
 
 
 def first_layer(network, run):
@@ -128,7 +126,9 @@ def test_residual_transformer(model):
 
 def test_generation(model):
     inputs = []
-    hook = model.masked.token_emb.register_forward_pre_hook(lambda _, args: inputs.append(args[0][:2]))
+    hook = model.masked.register_forward_pre_hook(
+        lambda _, args: inputs.append(args[0][:2].where(VALID, 513))
+    )
     blank = torch.full_like(VALID, 512, dtype=torch.long)
     base = fill_masked(model.masked, blank, VALID, TEXT, Sampling(), supplied_noise(0))
     hook.remove()
@@ -151,50 +151,103 @@ def test_joints():
     check("joints", joint_positions(features))
 
 
-def test_clip_text(tmp_path):
-    from transformers import CLIPTextConfig, CLIPTextModelWithProjection, CLIPTokenizer
-
-    renames = {
-        r"^token_embedding": "text_model.embeddings.token_embedding",
-        r"^positional_embedding": "text_model.embeddings.position_embedding.weight",
-        r"^transformer.resblocks": "text_model.encoder.layers",
-        r"^ln_final": "text_model.final_layer_norm",
-        r"\.attn\.": ".self_attn.",
-        r"\.ln_": ".layer_norm",
-        r"c_fc": "fc1",
-        r"c_proj": "fc2",
-    }
-    weights = weights_of("clip_text")
-    state = {"text_projection.weight": weights.pop("text_projection").T.contiguous()}
-    for key, value in weights.items():
-        for old, new in renames.items():
-            key = re.sub(old, new, key)
-        if "in_proj_" in key:
-            state |= {
-                key.replace("in_proj_", f"{x}_proj."): v for x, v in zip("qkv", value.chunk(3), strict=True)
-            }
-        else:
-            state[key] = value
-    clip = CLIPTextModelWithProjection(CLIPTextConfig())
-    clip.load_state_dict(state)
-    clip.save_pretrained(tmp_path)
-    words = {"'</w>": 1, "&</w>": 2, "<|startoftext|>": 49406, "<|endoftext|>": 49407}
-    CLIPTokenizer(vocab=words, merges=[]).save_pretrained(tmp_path)
-
-    text = ClipText(tmp_path)
-    check("clip_embedding", text.embed(given("clip_ids")).sentence)
-    assert torch.allclose(
-        text(["\u2019 &amp;"]).sentence, text.embed(torch.tensor([[49406, 1, 2, 49407]])).sentence
-    )
+def test_clip_text(loaded):
+    text = loaded.text
+    check("clip_embedding", text.embed(given("clip_ids")))
+    ids = torch.tensor([[START, *text.tokenizer.convert_tokens_to_ids(["'</w>", "&</w>"]), END]])
+    assert torch.allclose(text.vector("\u2019  &amp;amp;"), text.embed(ids.to(device()))[0], atol=1e-4)
+    assert text.vector("a " * 500).isfinite().all()
 
 
-def test_the_zip_loads_and_a_damaged_file_is_named(folder, model, tmp_path):
-    archive = Path(shutil.make_archive(tmp_path / "humanml3d_models", "zip", folder))
-    zipped = OfficialMoMask.load(archive)
-    assert torch.equal(zipped.masked.token_emb.weight, model.masked.token_emb.weight)
-    assert (zipped.std == 2).all()
-    damaged = tmp_path / "damaged" / PARTS["rvq"]["file"]
-    damaged.parent.mkdir(parents=True)
-    damaged.write_bytes((folder / PARTS["rvq"]["file"]).read_bytes()[:5000])
-    with pytest.raises(MotionAvatarError, match=r"net_best_fid\.tar is missing or damaged"):
-        OfficialMoMask.load(tmp_path / "damaged")
+def test_features_are_denormalised(model):
+    check("dec_features", (model.decoded(given("in_codes") % 513) - 0.5).astype(np.float32) / 0.01)
+
+
+def test_skipping_work_and_padding_change_no_code(model):
+    sampling, tokens, passes = Sampling(iterations=12), 10, []
+    valid, noise = torch.ones_like(VALID[:, :tokens]), seeded_noise(3)
+    base = fill_masked(model.masked, 512 * valid.long(), valid, TEXT, sampling, noise)
+    plain = add_residuals(model.residual, base[..., None], valid, TEXT, sampling, noise).argmax(-1)
+    with model.masked.register_forward_hook(lambda *_: passes.append(1)):
+        assert torch.equal(model.codes(TEXT.sentence, tokens, seeded_noise(3), sampling), plain)
+    assert len(passes) < sampling.iterations or device().type == "cuda"
+    inputs = [tensor.to(device()) for tensor in padded_inputs(2, tokens, seeded_noise(3), sampling)]
+    assert torch.equal(model.sample_padded(sampling, TEXT.sentence, *inputs)[:, :tokens], plain)
+
+
+def test_the_fast_precision_stays_near(loaded):
+    ours = guided_logits(loaded.networks.masked, given("in_masked_ids"), VALID, TEXT, 4)[VALID]
+    golden = given("masked_guided")[VALID]
+    assert (ours - golden).square().mean().sqrt() < 0.04 * golden.std()
+
+
+class NoHostTensors(TorchDispatchMode):
+    def __torch_dispatch__(self, operation, _, args=(), kwargs=None):
+        result = operation(*args, **kwargs or {})
+        tensors = [leaf for leaf in tree_leaves((args, result)) if torch.is_tensor(leaf)]
+        if any(tensor.is_meta for tensor in tensors):
+            assert all(tensor.is_meta or not tensor.ndim for tensor in tensors), operation
+            assert operation is not torch.ops.aten._to_copy.default or args[0].is_meta
+        return result
+
+
+def test_what_a_cuda_graph_records_never_touches_the_host():
+    """Tensors on the meta device have no values, so reading one fails as it would in a recording."""
+    from transformers import CLIPTextConfig, CLIPTextModelWithProjection
+
+    with torch.device("meta"):
+        networks = Networks(None, MaskedTransformer(), ResidualTransformer(), None, None, None)
+        clip = CLIPTextModelWithProjection(CLIPTextConfig(num_hidden_layers=1, eos_token_id=2)).eval()
+    networks.masked.pack(torch.float16)
+    networks.residual.pack(torch.float16)
+    sampling, ids = Sampling(iterations=2), torch.zeros(1, 77, dtype=torch.long, device="meta")
+    inputs = [tensor.to("meta") for tensor in padded_inputs(1, 10, seeded_noise(0), sampling)]
+    with NoHostTensors():
+        assert networks.sample_padded(sampling, clip(ids).text_embeds, *inputs).shape == (1, 49, 6)
+
+
+def test_takes_come_in_our_features_and_follow_the_seed(loaded):
+    sentences = ["a person walks", "a person kicks"]
+    takes = loaded.draw(sentences, 30, seed=1)
+    assert takes.shape == (2, 30, HUMAN.width)
+    assert np.isfinite(takes).all()
+    assert np.array_equal(takes, loaded.draw(sentences, 30, seed=1))
+    assert not np.allclose(takes, loaded.draw(sentences, 30, seed=2))
+    assert loaded.frames(sentences[0], np.random.default_rng(0)) in range(40, 197, 4)
+    with pytest.raises(MotionAvatarError, match="196 frames"):
+        loaded.draw(sentences, 197, seed=1)
+
+
+def test_drawing_can_be_cancelled(loaded):
+    def cancel():
+        raise CancelledError
+
+    with pytest.raises(CancelledError):
+        loaded.draw(["a person walks"], 40, 0, cancel)
+
+
+def test_it_stays_loaded_until_a_file_changes(folder, loaded):
+    assert load_official(str(folder)) is loaded
+    os.utime(folder / FILES[0], (0, 0))
+    assert load_official(folder) is not loaded
+
+
+@pytest.mark.parametrize("harm", ["cut", "other network", "pickle"])
+def test_a_damaged_file_in_the_zip_is_named(folder, tmp_path, harm):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "unpickled"),)
+
+    wrong = tmp_path / "wrong.tar"
+    if harm == "cut":
+        wrong.write_bytes((folder / FILES[0]).read_bytes()[:5000])
+    else:
+        torch.save(
+            {"net": Trap() if harm == "pickle" else {"weight": torch.zeros(9)}, "ep": "1" * 2000}, wrong
+        )
+    with zipfile.ZipFile(tmp_path / "models.zip", "w") as archive:
+        for name in FILES:
+            archive.write(wrong, name)
+    with pytest.raises(MotionAvatarError, match=r"net_best_fid\.tar in .*models\.zip is damaged"):
+        Networks.load(find_checkpoints(tmp_path / "models.zip"), torch.float32)
+    assert not (tmp_path / "unpickled").exists()

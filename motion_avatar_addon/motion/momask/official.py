@@ -1,114 +1,189 @@
-"""Loading the official HumanML3D checkpoints, and reading their text and features."""
+"""The official HumanML3D checkpoints, as a source of takes in our own human features."""
 
-import html
 import io
 import pickle
 import zipfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ...core.arrays import Floats
 from ...core.errors import MotionAvatarError
-from ...runtime.device import device
+from ...runtime.device import device, fast_dtype
+from ...runtime.memory import is_out_of_memory
+from ...runtime.pretrained import loading
+from ..features import HUMAN
 from ..text import Text
-from .length import LengthEstimator
-from .published import LEVELS, TEXT_WIDTH, Autoencoder, MaskedTransformer, ResidualTransformer
+from .checkpoints import MEAN, NETWORKS, STD, Checkpoints, find_checkpoints
+from .cliptext import ClipText
+from .kinematics import joint_positions, solve
+from .length import MOST_TOKENS, LengthEstimator
+from .published import (
+    CODES,
+    FEATURES,
+    LEVELS,
+    TEXT_WIDTH,
+    Autoencoder,
+    MaskedTransformer,
+    ResidualTransformer,
+    Thrifty,
+)
+from .quantiser import FRAMES_PER_TOKEN
+from .sampler import Noise, Sampling, add_residuals, fill_masked, seeded_noise
+from .speed import Replayed
 
-RVQ = "rvq_nq6_dc512_nc512_noshare_qdp0.2"
-FILES = {  # the path, and the keys under which the weights may lie
-    "autoencoder": (f"{RVQ}/model/net_best_fid.tar", ("net", "vq_model")),
-    "masked": (
-        "t2m_nlayer8_nhead6_ld384_ff1024_cdp0.1_rvq6ns/model/latest.tar",
-        ("t2m_transformer", "trans"),
-    ),
-    "residual": ("tres_nlayer8_ld384_ff1024_rvq6ns_cdp0.2_sw/model/net_best_fid.tar", ("res_transformer",)),
-    "length": ("length_estimator/model/finest.tar", ("estimator",)),
-}
-STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+LEAST_TOKENS = 10  # it was trained on no shorter clip
+MOST_FRAMES = FRAMES_PER_TOKEN * MOST_TOKENS
+READING_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, pickle.UnpicklingError)
 
 
-@dataclass(frozen=True)
-class OfficialMoMask:
+class Sentences(Text):
+    """One vector each. With no words to trim, picking rows need not wait for the device."""
+
+    def __getitem__(self, rows: Any) -> Text:
+        return Text(self.states[rows], self.present[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Networks:
     autoencoder: Autoencoder
     masked: MaskedTransformer
     residual: ResidualTransformer
     length: LengthEstimator
     mean: Floats  # features = the decoder's output * std + mean
     std: Floats
+    graphs: dict[Sampling, Replayed] = field(default_factory=dict)
 
     @staticmethod
-    def load(source: Path) -> "OfficialMoMask":
-        """`source` is humanml3d_models.zip, or the folder that it unpacks to."""
+    @torch.no_grad()
+    def load(checkpoints: Checkpoints, dtype: torch.dtype) -> "Networks":
+        """`dtype` is that of the products in the transformers' layers."""
         networks: dict[str, Any] = {
             "autoencoder": Autoencoder(),
             "masked": MaskedTransformer(),
             "residual": ResidualTransformer(),
             "length": LengthEstimator(TEXT_WIDTH),
         }
-        name = source.name
-        try:
-            root = source if source.is_dir() else zipfile.Path(source)
-            for part, (name, keys) in FILES.items():
-                saved = torch.load(
-                    io.BytesIO((root / name).read_bytes()), map_location="cpu", weights_only=True
-                )
-                weights = next(saved[key] for key in keys if key in saved)
-                if part == "autoencoder":
-                    books = [weights.pop(f"quantizer.layers.{level}.codebook") for level in range(LEVELS)]
-                    weights["quantiser.codebooks"] = torch.stack(books)
-                networks[part].load_state_dict(weights)
-                networks[part].to(device()).eval()
-            name = f"{RVQ}/meta"
-            mean, std = (
-                np.load(io.BytesIO((root / name / file).read_bytes())) for file in ("mean.npy", "std.npy")
-            )
-        except (
-            OSError,
-            EOFError,
-            KeyError,
-            ValueError,
-            RuntimeError,
-            StopIteration,
-            pickle.UnpicklingError,
-            zipfile.BadZipFile,
-        ) as error:
-            raise MotionAvatarError(
-                f"{source} is not MoMask's humanml3d_models: {name} is missing or damaged."
-            ) from error
-        return OfficialMoMask(**networks, mean=mean, std=std)
-
-
-class ClipText:
-    """The text half of openai/clip-vit-base-patch32, from a folder."""
-
-    def __init__(self, folder: Path) -> None:
-        from transformers import AutoTokenizer, CLIPTextModelWithProjection
-
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(folder)
-        self.model: Any = CLIPTextModelWithProjection.from_pretrained(folder)
-        self.model.to(device()).eval()
-
-    def __call__(self, sentences: Sequence[str]) -> Text:
-        repaired = [html.unescape(sentence).translate(STRAIGHT_QUOTES) for sentence in sentences]
-        tokens = self.tokenizer(repaired, padding=True, truncation=True, max_length=77, return_tensors="pt")
-        return self.embed(tokens["input_ids"])
+        for part, (name, keys) in NETWORKS.items():
+            with _reading(checkpoints, name) as file:
+                saved = torch.load(file, map_location="cpu", weights_only=True)
+                networks[part].load_state_dict(_renamed(next(saved[key] for key in keys if key in saved)))
+            networks[part].to(device()).eval()
+        for part in ("masked", "residual"):
+            networks[part].pack(dtype)
+        statistics = []
+        for name in (MEAN, STD):
+            with _reading(checkpoints, name) as file:
+                statistics.append(np.load(file).astype(float).reshape(FEATURES))
+        return Networks(**networks, mean=statistics[0], std=statistics[1])
 
     @torch.no_grad()
-    def embed(self, ids: Tensor) -> Text:
-        vectors = self.model(ids.to(device())).text_embeds[:, None]
-        return Text(vectors, torch.ones_like(vectors[..., 0], dtype=torch.bool))
+    def decoded(self, codes: Tensor) -> Floats:
+        """HumanML3D's features [N, 4 * tokens, 263]."""
+        latents = self.autoencoder.quantiser.decode(codes)  # class 512 is the zero vector, as -1 is
+        return self.autoencoder.decode(latents).cpu().numpy() * self.std + self.mean
+
+    @torch.no_grad()
+    def codes(self, vectors: Tensor, tokens: int, noise: Noise, sampling: Sampling) -> Tensor:
+        """[N, tokens, levels] for CLIP's vectors. On CUDA, padding lets one graph serve every length."""
+        if not vectors.is_cuda:
+            valid = vectors.new_ones(len(vectors), tokens, dtype=torch.bool)
+            return self._sample(Thrifty(self.masked), sampling, vectors, valid, noise)
+        replayed = self.graphs.setdefault(sampling, Replayed(partial(self.sample_padded, sampling)))
+        inputs = padded_inputs(len(vectors), tokens, noise, sampling)
+        return replayed(vectors, *(tensor.to(vectors.device) for tensor in inputs))[:, :tokens]
+
+    def sample_padded(self, sampling: Sampling, vectors: Tensor, valid: Tensor, *noises: Tensor) -> Tensor:
+        draws = (draw for stack in noises for draw in stack)
+        return self._sample(self.masked, sampling, vectors, valid, lambda _: next(draws))
+
+    def _sample(
+        self, masked: Any, sampling: Sampling, vectors: Tensor, valid: Tensor, noise: Noise
+    ) -> Tensor:
+        text = Sentences(vectors[:, None], torch.ones_like(valid[:, :1]))
+        blank = torch.full_like(valid, masked.mask_id, dtype=torch.long)
+        base = fill_masked(masked, blank, valid, text, sampling, noise)
+        return add_residuals(self.residual, base[..., None], valid, text, sampling, noise).argmax(-1)
 
 
-def joint_positions(features: Floats) -> Floats:
-    """HumanML3D features [T, 263] to its 22 joints [T, 22, 3], Y up."""
-    heading = np.exp(2j * (np.cumsum(features[:, 0]) - features[:, 0]))  # the ground plane as x + iz
-    steps = np.append(0, features[:-1, 1] + 1j * features[:-1, 2])
-    local = np.concatenate([features[:, None, 3:4] * (0, 1, 0), features[:, 4:67].reshape(-1, 21, 3)], axis=1)
-    ground = np.cumsum(heading * steps)[:, None] + heading[:, None] * (local[..., 0] + 1j * local[..., 2])
-    return np.stack([ground.real, local[..., 1], ground.imag], axis=-1)
+def padded_inputs(takes: int, tokens: int, noise: Noise, sampling: Sampling) -> list[Tensor]:
+    """Which tokens are real, and each transformer's noise, drawn as the sampler would draw it unpadded."""
+    inputs = [(torch.arange(MOST_TOKENS) < tokens).repeat(takes, 1)]
+    for passes, classes in ((sampling.iterations, CODES), (LEVELS - 1, CODES + 1)):
+        draws = torch.stack([noise(torch.empty(takes, tokens, classes)) for _ in range(passes)])
+        inputs.append(pad(draws, (0, 0, 0, MOST_TOKENS - tokens)))
+    return inputs
+
+
+@dataclass(frozen=True, eq=False)
+class OfficialMoMask:
+    networks: Networks
+    text: ClipText
+
+    @torch.no_grad()
+    def frames(self, sentence: str, random: np.random.Generator) -> int:
+        """From the middle of the length estimator's odds: their tails are not what anyone asks for."""
+        odds = self.networks.length(self.text.vector(sentence)).softmax(-1).cumsum(-1)
+        tokens = int((odds < random.uniform(0.25, 0.75)).sum())
+        return FRAMES_PER_TOKEN * min(max(tokens, LEAST_TOKENS), MOST_TOKENS)
+
+    def draw(
+        self, sentences: Sequence[str], frames: int, seed: int, alive: Callable[[], None] = lambda: None
+    ) -> Floats:
+        """A take [frames, HUMAN.width] of each sentence. `alive` is called at each pass, and may cancel."""
+        if not 0 < frames <= MOST_FRAMES:
+            raise MotionAvatarError(f"The official MoMask draws from 1 to {MOST_FRAMES} frames at a time.")
+        seeded = seeded_noise(seed)
+
+        def noise(like: Tensor) -> Tensor:
+            alive()
+            return seeded(like)
+
+        vectors = torch.stack([self.text.vector(sentence) for sentence in sentences])
+        tokens = max(-(-frames // FRAMES_PER_TOKEN), LEAST_TOKENS)
+        takes = self.networks.decoded(self.networks.codes(vectors, tokens, noise, Sampling()))
+        return np.stack([HUMAN.encode(solve(joint_positions(take)))[:frames] for take in takes])
+
+
+def load_official(path: str | Path | None) -> OfficialMoMask:
+    """The model at a path that `check_official` accepts. It stays loaded until a file of it changes."""
+    return _load(find_checkpoints(path))
+
+
+@lru_cache(1)
+def _load(checkpoints: Checkpoints) -> OfficialMoMask:
+    with loading("clip") as folder:
+        text = ClipText(folder)
+    return OfficialMoMask(Networks.load(checkpoints, product_dtype()), text)
+
+
+def product_dtype() -> torch.dtype:
+    """On a card float16 is as fast as bfloat16, and finer. Post-norm layers stay in its range."""
+    return torch.float16 if device().type == "cuda" else fast_dtype()
+
+
+@contextmanager
+def _reading(checkpoints: Checkpoints, name: str) -> Iterator[io.BytesIO]:
+    try:
+        yield io.BytesIO(checkpoints.read(name))
+    except (*READING_ERRORS, StopIteration, LookupError, TypeError, ValueError, RuntimeError) as error:
+        if is_out_of_memory(error):
+            raise
+        raise checkpoints.damaged(name) from error
+
+
+def _renamed(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    renamed = {key.replace("in_proj_", "in_proj."): value for key, value in weights.items()}
+    if "quantizer.layers.0.codebook" in renamed:
+        books = [renamed.pop(f"quantizer.layers.{level}.codebook") for level in range(LEVELS)]
+        renamed["quantiser.codebooks"] = torch.stack(books)
+    return renamed
