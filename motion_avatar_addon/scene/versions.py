@@ -1,5 +1,8 @@
 """Everything that differs between Blender 4.2 and 5."""
 
+from collections.abc import Callable
+from typing import Any
+
 import bpy
 from bpy.types import ID, Action, FCurve, NlaStrip, NlaTrack, Object
 
@@ -40,14 +43,22 @@ def push_down(obj: Object) -> tuple[NlaTrack, NlaStrip]:
     return track, strip
 
 
+def play_if(obj: Object, action: Action, suits: Callable[[list[FCurve]], bool]) -> bool:
+    """Play the action, by the first of its slots whose curves suit. False if none does."""
+    for owner in _curve_owners(action):
+        if suits(list(owner.fcurves)):
+            obj.animation_data.action = action
+            if SLOTTED:
+                obj.animation_data.action_slot = owner.slot
+            return True
+    return False
+
+
 def curves_of(action: Action) -> list[FCurve]:
+    return [curve for owner in _curve_owners(action) for curve in owner.fcurves]
+
+
+def _curve_owners(action: Action) -> list[Any]:
     if not SLOTTED:
-        return list(action.fcurves)
-    bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
-    return [curve for bag in bags for curve in bag.fcurves]
-
-
-def selected_bones(armature: Object) -> list[str]:
-    return [
-        bone.name for bone in armature.pose.bones if (bone if bpy.app.version >= (5, 0) else bone.bone).select
-    ]
+        return [action]
+    return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
