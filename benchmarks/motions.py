@@ -1,6 +1,8 @@
 """Measures of a rig's motion, shared by the editing tests and benchmarks."""
 
 import numpy as np
+from mathutils.geometry import interpolate_bezier
+from scipy.spatial import KDTree
 
 from motion_avatar_addon.core.rotations import inverse, to_rotvec
 from motion_avatar_addon.scene.meshes import rest_vertices
@@ -43,3 +45,15 @@ def skate(clip, size):
 
 def size_of(armature):
     return np.ptp(rest_vertices(meshes_of(armature)), axis=0).max()
+
+
+def off_curve(clip, curve):
+    """How far the hips get from a Bezier curve, over the ground."""
+    knots = curve.data.splines[0].bezier_points
+    pairs = zip(knots, [*knots[1:], *knots[: curve.data.splines[0].use_cyclic_u]], strict=False)
+    points = [
+        (curve.matrix_world @ point).xy
+        for a, b in pairs
+        for point in interpolate_bezier(a.co, a.handle_right, b.handle_left, b.co, 500)
+    ]
+    return KDTree(points).query(clip.path("Hips")[:, :2])[0].max()

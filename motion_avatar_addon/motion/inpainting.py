@@ -1,12 +1,13 @@
 """Features that the flow model draws around what is known, and that meet it exactly."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter1d
 
-from ..core.arrays import Bools, Floats, spans
+from ..core.arrays import Bools, Floats
 from ..core.curves import across_gaps
 from ..core.rotations import inverse, rotate
 from ..runtime.device import device
@@ -82,12 +83,8 @@ def rerouted(layout: Layout, features: Floats, route: Floats, waypoints: Bools) 
     travel, inner = layout.mask(TRAVEL), waypoints & np.append(waypoints[1:], False)
     features[np.ix_(inner, travel)] = route[np.ix_(inner, travel)]
     headings, places = layout.track(layout.parts(route))
-    for gap in spans(~inner[: marks.max(initial=0)]):
-        if gap.start < marks[0]:
-            gap = slice(marks[0], gap.stop)
+    for gap in (slice(start, stop) for start, stop in pairwise(marks) if stop - start > 1):
         own = features[gap]
-        if not len(own):
-            continue
         speeds = gaussian_filter1d(np.linalg.norm(own[:, STEP], axis=1), 2) + 0.004
         shares = speeds * np.sin(np.linspace(0, np.pi, len(own) + 2)[1:-1]) ** 0.7
         shares /= shares.sum()

@@ -73,7 +73,11 @@ def along(cycle: Clip, puppet: Puppet, course: Course, seconds: float) -> tuple[
     )
     cycles = course.length / (stride * reach)
     cycles = cycles if course.lap is None else max(round(cycles), 1)
-    times = np.linspace(0, cycles * (len(cycle) - 1), max(round(seconds * cycle.fps), 1) + 1)
+    steps, margin = (
+        max(round(seconds * cycle.fps), 1),
+        round(0.3 * cycle.fps),
+    )  # so that the ends are not special
+    times = np.arange(-margin, steps + margin + 1) / steps * cycles * (len(cycle) - 1)
     cycle = cycle.moved(np.zeros(3), -facing)
     cycle = cycle.moved(-np.array([cycle.positions[:, HIPS, 0].mean(), cycle.positions[0, HIPS, 1], 0]))
     rounds, own = np.divmod(times, len(cycle) - 1)
@@ -102,8 +106,8 @@ def along(cycle: Clip, puppet: Puppet, course: Course, seconds: float) -> tuple[
         tilt = about_z(angles[:, 0]) @ from_rotvec(-angles[:, 2:] * LEFT)
         goals.append((ball, tilt @ clip.rotations[:, leg.foot]))
     moved = footed(moved, puppet.legs, goals, puppet, np.ones(len(clip))) if goals else moved
-    places, angles = course.at(np.linspace(0, course.length, len(clip)))
-    return with_root(moved, about_z(angles[:, 0] - facing), places), own
+    places, angles = course.at(np.linspace(0, course.length, steps + 1))
+    return with_root(moved[margin:-margin], about_z(angles[:, 0] - facing), places), own[margin:-margin]
 
 
 def _leaders(puppet: Puppet) -> list[int]:

@@ -43,7 +43,7 @@ def write_action(
     if controls.direct:
         bases = _bases(armature, matrix, clip, controls.follows.values())
     else:
-        poses = control_poses(armature, matrix, _moves(clip), clip.skeleton, controls)
+        poses = control_poses(armature, matrix, world_moves(clip), clip.skeleton, controls)
         bases = solve_controls(armature, poses, controls.follows)
     needed = set(controls.wanted)
     for bone, basis in bases.items():
@@ -77,7 +77,7 @@ def bone_channels(armature: Object, matrix: Floats, clip: Clip, bones: Iterable[
     }
 
 
-def _moves(clip: Clip) -> Floats:
+def world_moves(clip: Clip) -> Floats:
     """[T, J + 1, 4, 4], from rest to posed in the world. The last is that of a root's parent."""
     moves = np.tile(np.eye(4), (len(clip), len(clip.skeleton.names) + 1, 1, 1))
     moves[:, :-1, :3, :3] = clip.rotations
@@ -86,7 +86,7 @@ def _moves(clip: Clip) -> Floats:
 
 
 def _bases(armature: Object, matrix: Floats, clip: Clip, bones: Iterable[int]) -> dict[str, Floats]:
-    moves, bases = _moves(clip), {}
+    moves, bases = world_moves(clip), {}
     for bone in bones:
         name = clip.skeleton.names[bone]
         rest = matrix @ np.array(armature.data.bones[name].matrix_local)

@@ -1,13 +1,14 @@
 """An action's curves: where the artist keyed, and carrying over what an edit left alone."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 from bpy.types import Action, FCurve, Object
 
 from ..core.arrays import Floats, Ints
 from .actions import key
-from .layers import EDITABLE
+from .layers import CONTROL, EDITABLE
 from .versions import curves_of, new_curve
 
 POSING = re.compile(r"pose\.bones\[.*\]\.(location|rotation_\w+)$")
@@ -34,36 +35,37 @@ def keyed_frames(action: Action) -> Ints:
     return np.unique(np.rint(np.concatenate([[], *times]))).astype(int)
 
 
-def carry_curves(armature: Object, old: Action, new: Action, frames: Ints, moves_object: bool) -> None:
-    """Give `new` what `old` animates beside poses, and the artist's own keys wherever a channel is unchanged.
+def carry_curves(
+    armature: Object, old: Action, new: Action, frames: Ints, same: Collection[str], moves_object: bool
+) -> None:
+    """Give `new` what `old` animates beside poses, and the artist's own keys for bones that move the `same`.
 
     `frames` holds, for each frame of `new`, the frame of `old` that it stands for.
     """
     written = {(curve.data_path, curve.array_index): curve for curve in curves_of(new)}
     own = int(new.frame_range[0]) + np.arange(len(frames))
+    posed = {bone.path_from_id() for bone in armature.pose.bones if bone.name not in same or EDITABLE in old}
+    controls = tuple(bone.path_from_id() for bone in armature.pose.bones if CONTROL in bone.bone)
     for curve in curves_of(old):
         path, place = curve.data_path, (curve.data_path, curve.array_index)
-        if curve.mute or not _drives(armature, path) or (EDITABLE in old and path.startswith("pose")):
-            continue
-        if POSING.match(path) and place not in written:
-            continue
-        times = frames if moves_object or not PLACING.match(path) else frames[:1]
-        values = np.array([curve.evaluate(frame) for frame in times.tolist()])
-        verbatim = np.array_equal(times, own) and not curve.modifiers
-        if POSING.match(path) and not (
-            verbatim and np.allclose(key_field(written[place], "co")[1::2], values, atol=2e-5)
-        ):
+        redrawn = POSING.match(path) and path.rpartition(".")[0] in posed
+        if redrawn or curve.mute or path.startswith(controls) or not drives(armature, path):
             continue
         if place not in written:
             written[place] = new_curve(new, *place, curve.group.name if curve.group else "Object")
         written[place].keyframe_points.clear()
-        if verbatim:
+        times = frames if moves_object or not PLACING.match(path) else frames[:1]
+        if np.array_equal(times, own) and not curve.modifiers:
             _copy(curve, written[place])
         else:
-            key(written[place], own[: len(values)], values)
+            key(
+                written[place],
+                own[: len(times)],
+                np.array([curve.evaluate(frame) for frame in times.tolist()]),
+            )
 
 
-def _drives(armature: Object, path: str) -> bool:
+def drives(armature: Object, path: str) -> bool:
     try:
         armature.path_resolve(path)
     except ValueError:

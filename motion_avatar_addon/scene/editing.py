@@ -17,7 +17,7 @@ from ..retarget.puppet import ROOT
 from ..retarget.reading import Reading, read_clip
 from ..retarget.root import closes, speed_of
 from ..runtime.progress import Progress
-from .actions import write_action
+from .actions import world_moves, write_action
 from .animating import SPECIES
 from .curves import carry_curves
 from .objects import require_editable
@@ -93,6 +93,8 @@ class Editing:
         self.controls, self.species = self.target.controls(), self.armature.data.get(SPECIES)
         self.clip = self.sampled(self.frames, None)
         self.facts = {name: self.action[name] for name in FACTS if self.action and name in self.action}
+        data = self.armature.animation_data
+        self.layered = not data or data.action != self.action or data.action_influence < 1
         self.uid = self.action and self.action.session_uid
 
     def sampled(self, frames: range, action: Action | None) -> Clip:
@@ -140,6 +142,18 @@ class Editing:
         clip = desk.reading.on_rig(edited.clip.moved(-edited.added), edited.sources, loop and retimed)
         return replace(clip, contacts=None), edited, facts
 
+    def _same(self, clip: Clip) -> set[str]:
+        """The bones whose keys still hold: they move from their parents as they did, and are all that did."""
+        if len(clip) != len(self.clip) or not self.controls.direct or self.layered:
+            return set()
+
+        def from_parents(own: Clip) -> Floats:
+            moves = world_moves(own)
+            return np.linalg.inv(moves[:, list(own.skeleton.parents)]) @ moves[:, :-1]
+
+        same = np.isclose(from_parents(clip), from_parents(self.clip), atol=1e-6).all((0, 2, 3))
+        return {name for name, unchanged in zip(clip.skeleton.names, same, strict=True) if unchanged}
+
     def _write(
         self, made: list[tuple[Clip, Edited, dict[str, Any]]], suffix: str, plan: Plan | None
     ) -> Outcome:
@@ -155,7 +169,7 @@ class Editing:
                 armature, self.target.rig.matrix, clip, self.controls, name.strip(), start, facts
             )
             if old and aligned:
-                carry_curves(armature, old, action, start + edited.sources, not edited.anew)
+                carry_curves(armature, old, action, start + edited.sources, self._same(clip), not edited.anew)
             actions.insert(0, action)
         if len(actions) > 1:
             offer(actions)
