@@ -62,16 +62,15 @@ def _create(options: Namespace) -> None:
 
 
 def _animate(options: Namespace) -> None:
-    from ..scene import files, rigging
+    from ..scene import rigging
 
-    shared.begin(options)
-    request, objects = shared.request(options), files.import_character(options.file)
+    request, objects = shared.request(options), shared.open_file(options)
     work = rigging.rig_and_animate(objects, request, options.body_plan, shared.heading(options))
     _finish(work(shared.meter())(), options)
 
 
 def _rig(options: Namespace) -> None:
-    shared.write_outputs(shared.open_character(options), options)
+    shared.write_outputs(shared.open_character(options, True), options)
 
 
 def _retarget(options: Namespace) -> None:

@@ -14,6 +14,7 @@ from ..core.skeleton import BODY_PLANS
 from ..runtime.progress import SILENT, Progress, printed
 
 if TYPE_CHECKING:
+    from ..scene.exporting import Clips, Export, Exported
     from ..scene.work import Object, Request  # type: ignore[attr-defined]
 
 AddParser = Callable[..., ArgumentParser]
@@ -37,11 +38,23 @@ def add_character(command: ArgumentParser, clip: bool = False) -> None:
 
 
 def add_output(command: ArgumentParser, animated: bool = True) -> None:
-    command.add_argument("-o", "--output", type=Path, required=True, help="a .fbx or .glb file")
-    command.add_argument("--preset", default="unity", help="unity (the default), unreal or godot")
+    command.add_argument("-o", "--output", type=Path, required=True, help="a .fbx, .glb or .bvh file")
+    add_export(command)
     if animated:
-        command.add_argument("--fps", type=_frame_rate, default=30, help="default: 30")
+        add_frame_rate(command)
         command.add_argument("--preview", type=Path, metavar="GIF")
+
+
+def add_export(command: ArgumentParser) -> None:
+    command.add_argument("--preset", default="unity", help="unity (the default), unreal or godot")
+    command.add_argument("--split", action="store_true", help="the character, and a file for each clip")
+    command.add_argument("--animation-only", action="store_true", help="leave out the meshes")
+
+
+def add_frame_rate(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--fps", type=_frame_rate, default=30, help="default: 30; an FBX file's own clips keep its rate"
+    )
 
 
 def add_motion(command: ArgumentParser) -> None:
@@ -65,12 +78,11 @@ def add_planner(command: ArgumentParser) -> None:
 def begin(options: Namespace) -> None:
     """Refuse outputs that cannot be written, before any work, and start from an empty scene."""
     from .. import api
-    from ..scene import files, preview
+    from ..scene import exporting, files, preview
     from ..scene.objects import set_frame_rate
 
     if "output" in options:
-        files.check_export(options.output, options.preset)
-        check_writable(options.output)
+        exporting.check_export(options.output, export_options(options))
     if getattr(options, "preview", None):
         preview.check_preview(options.preview)
         check_writable(options.preview)
@@ -79,16 +91,27 @@ def begin(options: Namespace) -> None:
     api.use_planner(getattr(options, "planner", None))
 
 
-def open_character(options: Namespace) -> "Object":
-    """`begin`, then the armature of the character's file, rigged if need be and playing the chosen clip."""
-    from ..scene import files, rigging
+def open_file(options: Namespace, own_clips: bool = False) -> "list[Object]":
+    """`begin`, then import. An FBX file's rate stays if its `own_clips` are wanted, being keyed for it."""
+    from ..scene.files import import_character
+    from ..scene.objects import set_frame_rate
 
     begin(options)
-    objects = files.import_character(options.file)
+    objects = import_character(options.file)
+    if "fps" in options and not own_clips:
+        set_frame_rate(options.fps)
+    return objects
+
+
+def open_character(options: Namespace, own_clips: bool = False) -> "Object":
+    """The armature of the character's file, rigged if need be and playing the chosen clip."""
+    from ..scene import clips, rigging
+
+    objects = open_file(options, own_clips or "own_clip" in options)
     work = rigging.rig_and_animate(objects, None, options.body_plan, heading(options))
     armature = work(meter())().target
     if "own_clip" in options:
-        files.play_imported(armature, options.own_clip, options.file)
+        clips.play_clip(armature, options.own_clip)
     return armature
 
 
@@ -107,15 +130,29 @@ def request(options: Namespace) -> "Request":
     )
 
 
-def write_outputs(armature: "Object", options: Namespace) -> None:
-    """Export what the character now shows, render the preview if one was asked for, and say so."""
-    from .. import api
+def export_options(options: Namespace, in_place: bool = False) -> "Export":
+    from ..scene.exporting import Export
 
-    api.export(armature, options.output, options.preset)
-    preview = getattr(options, "preview", None)
-    if preview:
+    return Export(options.preset, in_place, options.split, options.animation_only)
+
+
+def write_outputs(
+    armature: "Object", options: Namespace, clips: "Clips" = None, in_place: bool = False
+) -> None:
+    """Export what the character now shows, or else `clips`, and render the preview if one was asked for."""
+    from .. import api
+    from ..scene.exporting import export_character
+
+    print_exported(
+        export_character(armature, options.output, export_options(options, in_place), clips)(meter())
+    )
+    if preview := getattr(options, "preview", None):
         api.preview(armature, preview, meter())
-    print(f"Wrote {options.output}" + (f" and {preview}" if preview else ""))
+        print(f"Wrote {preview}")
+
+
+def print_exported(exported: "Exported") -> None:
+    print(*exported.describe(), *(f"Wrote {path}" for path in exported.paths), sep="\n", flush=True)
 
 
 def meter() -> Progress:

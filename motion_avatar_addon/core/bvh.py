@@ -1,5 +1,6 @@
-"""Reading BVH motion capture."""
+"""Reading and writing BVH motion capture."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ from scipy.spatial.transform import Rotation
 from .arrays import Floats
 from .clip import Clip
 from .errors import MotionAvatarError
-from .rotations import rotate
+from .names import numbered
+from .rotations import euler_angles, inverse, rotate
 from .skeleton import Skeleton
 
 FROM_Y_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
@@ -24,8 +26,46 @@ def read_bvh(path: Path) -> Clip:
         raise MotionAvatarError(f"{path} is not a whole BVH file ({error}).") from error
 
 
+def bvh_file(clip: Clip) -> str:
+    """In centimetres with Y up. The skeleton has one root. A joint that shifts gets six channels."""
+    skeleton, to_file = clip.skeleton, 100 * FROM_Y_UP
+    names = numbered(re.sub(r"[\s{}]", "_", name) for name in skeleton.names)
+    lines, columns = ["HIERARCHY"], []
+
+    def add(bone: int, indent: str) -> None:
+        parent, turns, places = skeleton.parents[bone], clip.rotations[:, bone], clip.positions[:, bone]
+        offset = np.zeros(3)
+        if parent >= 0:
+            back, offset = inverse(clip.rotations[:, parent]), skeleton.heads[bone] - skeleton.heads[parent]
+            turns, places = back @ turns, rotate(back, places - clip.positions[:, parent])
+        channels = "3 Zrotation Yrotation Xrotation"
+        if parent < 0 or np.abs(places - offset).max() > 2e-5:
+            channels = "6 Xposition Yposition Zposition" + channels[1:]
+            columns.append(places @ to_file)
+        columns.append(euler_angles(FROM_Y_UP.T @ turns @ FROM_Y_UP)[:, ::-1])
+        lines.append(f"{indent}{'JOINT' if parent >= 0 else 'ROOT'} {names[bone].replace(' ', '_')}")
+        lines.extend(
+            [indent + "{", f"{indent}\tOFFSET {_numbers(offset @ to_file)}", f"{indent}\tCHANNELS {channels}"]
+        )
+        children = [child for child, own in enumerate(skeleton.parents) if own == bone]
+        for child in children:
+            add(child, indent + "\t")
+        if not children:
+            tip = _numbers((skeleton.tails[bone] - skeleton.heads[bone]) @ to_file)
+            lines.extend(f"{indent}\t{line}" for line in ("End Site", "{", f"\tOFFSET {tip}", "}"))
+        lines.append(indent + "}")
+
+    add(0, "")
+    lines += ["MOTION", f"Frames: {len(clip)}", f"Frame Time: {1 / clip.fps:.8f}"]
+    return "\n".join([*lines, *map(_numbers, np.hstack(columns)), ""])
+
+
+def _numbers(values: Floats) -> str:
+    return ("%.4f " * len(values) % tuple(values.tolist()))[:-1]
+
+
 def _parse(text: str) -> Clip:
-    hierarchy, motion = text.split("MOTION")
+    hierarchy, motion = re.split(r"(?<![^\s}])MOTION(?=\s+Frames)", text)
     skeleton, channels = _parse_hierarchy(hierarchy)
     words = motion.replace(":", " ").split()  # Frames N Frame Time T, then the values
     frames, frame_time = int(words[1]), float(words[4])

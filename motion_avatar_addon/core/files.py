@@ -22,6 +22,13 @@ def replacing(path: Path, make_folder: bool = False) -> Iterator[Path]:
         raise _cannot_write(path, error) from error
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+
+
 def check_writable(path: Path) -> None:
     """Refuse now what `replacing` would refuse after the work is done."""
     try:

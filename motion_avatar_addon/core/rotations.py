@@ -54,3 +54,13 @@ def from_6d(columns: Floats) -> Floats:
     middle, across = unit(x + y), unit(x - y)
     x, y = (middle + across) / np.sqrt(2), (middle - across) / np.sqrt(2)
     return np.stack([x, y, np.cross(x, y)], axis=-1)
+
+
+def euler_angles(rotations: Floats) -> Floats:
+    """[T, ..., 3] degrees about X, then Y, then Z, each frame spelled as near as can be to the last."""
+    turns = Rotation.from_matrix(rotations.reshape(-1, 3, 3), assume_valid=True)
+    angles = turns.as_euler("xyz", suppress_warnings=True).reshape(rotations.shape[:-1])
+    others = np.pi + angles * (1, -1, 1)
+    swaps = np.cos(others[1:] - angles[:-1]).sum(-1) > np.cos(angles[1:] - angles[:-1]).sum(-1)
+    angles[1:] = np.where(swaps.cumsum(0)[..., None] % 2, others[1:], angles[1:])
+    return np.degrees(np.unwrap(angles, axis=0))

@@ -1,0 +1,1 @@
+"""A character and its clips as a game engine wants them, written from plain data."""
