@@ -7,7 +7,6 @@ left a network for each fold of packs. Without it the shipped network is scored,
 """
 
 import argparse
-import resource
 import sys
 import time
 from collections import defaultdict
@@ -18,15 +17,13 @@ from PIL import Image, ImageDraw
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from motion_avatar_addon.avatar.human import build_human
+from motion_avatar_addon.core.lines import distances_to_bones
 from motion_avatar_addon.core.mesh import Mesh
-from motion_avatar_addon.core.plan import Looks, Part, Plan
 from motion_avatar_addon.core.rotations import from_rotvec
 from motion_avatar_addon.core.skeleton import BODY_PLANS, opposite
 from motion_avatar_addon.core.stance import Stance
-from motion_avatar_addon.rigging.autorig import dress, rig
+from motion_avatar_addon.rigging.autorig import dress
 from motion_avatar_addon.rigging.fit import fit_skeleton
-from motion_avatar_addon.rigging.landmarks import distances_to_bones
 from motion_avatar_addon.rigging.opinion import load_network, shipped_network
 from motion_avatar_addon.training.rigger.artists import read_creatures, read_index
 from motion_avatar_addon.training.rigger.trainer import split_packs
@@ -135,27 +132,6 @@ def tile(creature, skeleton):
     return picture
 
 
-def subdivide(mesh):
-    """Four triangles for each, split at every edge."""
-    corners = mesh.vertices[mesh.faces]
-    points = np.concatenate([corners, (corners + np.roll(corners, -1, axis=1)) / 2], axis=1)
-    pattern = np.array([[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]])
-    faces = 6 * np.arange(len(points))[:, None, None] + pattern
-    return Mesh(points.reshape(-1, 3), faces.reshape(-1, 3))
-
-
-def time_dense_person():
-    mesh = subdivide(subdivide(subdivide(build_human(Plan(looks=Looks(parts=(Part("coat"),)))))))
-    start = time.process_time()
-    rig(mesh)
-    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e6
-    )
-    print(
-        f"{len(mesh.faces):,} triangles: {time.process_time() - start:.1f} CPU s, at most {gigabytes:.1f} GB"
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -192,7 +168,6 @@ def main():
             *np.median(rows["all"], axis=0)[7:]
         )
     )
-    time_dense_person()
     if options.sheet:
         sheet = Image.new("RGB", (TILE * COLUMNS, TILE * -(-len(tiles) // COLUMNS)), "white")
         for place, picture in enumerate(tiles):

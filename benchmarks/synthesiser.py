@@ -6,7 +6,8 @@ import numpy as np
 
 from motion_avatar_addon.avatar.animal.builder import animal_skeleton
 from motion_avatar_addon.core.vocabulary import BODY_PLAN_OF
-from motion_avatar_addon.training.zoogen.synth.synthesiser import actions_of, synthesise, variants_of
+from motion_avatar_addon.motion.animal.repertoire import actions_of
+from motion_avatar_addon.training.zoogen.synth.synthesiser import synthesise, variants_of
 
 rng = np.random.default_rng(0)
 costs, skates = [], {}

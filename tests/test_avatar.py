@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from motion_avatar_addon.avatar import assets
 from motion_avatar_addon.avatar.human import build_human
-from motion_avatar_addon.avatar.outfit import describe
+from motion_avatar_addon.avatar.human.outfit import describe
 from motion_avatar_addon.avatar.paint import rgb
 from motion_avatar_addon.core import vocabulary
 from motion_avatar_addon.core.errors import CancelledError, ModelMissingError, MotionAvatarError

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from motion_avatar_addon.avatar.atlas import Piece, assemble
-from motion_avatar_addon.avatar.drape import Drape
-from motion_avatar_addon.avatar.surface import loft
+from motion_avatar_addon.avatar.human.atlas import Piece, assemble
+from motion_avatar_addon.avatar.human.drape import Drape
+from motion_avatar_addon.avatar.human.surface import loft
 
 CENTRE = np.array([0.0, 0.3, 1.0])
 

@@ -9,12 +9,13 @@ from scipy.spatial import ConvexHull
 
 from motion_avatar_addon.avatar.animal.builder import random_body
 from motion_avatar_addon.core.errors import CancelledError, MotionAvatarError
+from motion_avatar_addon.core.lines import distances_to_bones
 from motion_avatar_addon.core.mesh import Mesh
 from motion_avatar_addon.core.skeleton import BODY_PLANS, MIRROR, SIDES, opposite, standard_skeleton
 from motion_avatar_addon.core.stance import Stance
 from motion_avatar_addon.core.vocabulary import BODY_PLAN_OF
 from motion_avatar_addon.rigging.fit import fit_skeleton
-from motion_avatar_addon.rigging.landmarks import SPANS, distances_to_bones, to_chain, to_landmarks
+from motion_avatar_addon.rigging.landmarks import SPANS, to_chain, to_landmarks
 from motion_avatar_addon.rigging.patches import fill
 from motion_avatar_addon.runtime.progress import Progress
 

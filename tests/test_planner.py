@@ -11,7 +11,8 @@ from motion_avatar_addon.core.errors import CancelledError, ModelMissingError, M
 from motion_avatar_addon.core.plan import Looks, Part, Plan
 from motion_avatar_addon.planner.details import read_step
 from motion_avatar_addon.planner.guest import load_guest
-from motion_avatar_addon.planner.model import ADAPTER_FILE, Writer, load_tuned
+from motion_avatar_addon.planner.llama import Config, Llama, LlamaMemory
+from motion_avatar_addon.planner.model import ADAPTER_FILE, Tuned, Writer
 from motion_avatar_addon.planner.reader import preference, read_prompt
 from motion_avatar_addon.runtime.progress import Progress
 from motion_avatar_addon.runtime.store import hub_model
@@ -35,7 +36,7 @@ def test_two_steps_with_looks_take_few_passes():
     [
         ("jumps twice", "human", "", [read_step("jump", "jumps twice")]),
         ("wizard", "human", "wizard", []),
-        ("Knight, sword slash", "human", "Knight", [read_step("attack", "sword slash")]),
+        ("Knight, sword slash", "human", "Knight", [read_step("attack", "slashes with a sword")]),
         (
             "a man walks like a duck for 6 seconds",
             "human",
@@ -54,7 +55,7 @@ def test_two_steps_with_looks_take_few_passes():
             "a griffin",
             [read_step("take off", "takes off"), read_step("glide", "glides")],
         ),
-        ("rhino charge", "rhino", "rhino", [read_step("run", "charge")]),
+        ("rhino charge", "rhino", "rhino", [read_step("run", "charges")]),
         (
             "jumps and waves at the same time",
             "human",
@@ -150,24 +151,28 @@ def test_cancel_lands_between_passes_and_leaves_nothing_behind():
 def test_a_damaged_adapter_is_refused(tmp_path):
     (tmp_path / ADAPTER_FILE).write_bytes(b"cut short")
     with pytest.raises(ModelMissingError, match="damaged"):
-        load_tuned(tmp_path)
+        Tuned(tmp_path)
 
 
-def test_guesses_save_passes_and_change_no_token():
+def test_our_network_writes_what_transformers_does_and_guesses_save_passes():
     from transformers import LlamaConfig, LlamaModel
 
     torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-    trunk = LlamaModel(LlamaConfig(vocab_size=50, initializer_range=0.5, **sizes)).eval()
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+    trunk = LlamaModel(
+        LlamaConfig(vocab_size=50, initializer_range=0.5, num_key_value_heads=2, **sizes)
+    ).eval()
+    ours = Llama(trunk.state_dict(), Config(2, 4, 2, 8, rotary_base=10_000, epsilon=1e-6))
     tokens = [1, 2, 3]
     for _ in range(12):
         state = trunk(torch.tensor([tokens])).last_hidden_state[0, -1]
         tokens.append(int((trunk.embed_tokens.weight @ state).argmax()))
     answer = tokens[3:]
+    torch.testing.assert_close(LlamaMemory(ours).feed(tokens[:-1], 0)[-1], state, atol=1e-4, rtol=0)
 
     def write(guess_at):
         passes = []
-        writer = Writer(trunk, trunk.embed_tokens.weight, tokens[:3], lambda: passes.append(None))
+        writer = Writer(LlamaMemory(ours), ours.embeddings, tokens[:3], lambda: passes.append(None))
         return [writer(range(50), guess_at(index)) for index in range(12)], len(passes)
 
     assert write(lambda index: []) == (answer, 12)

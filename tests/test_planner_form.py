@@ -18,12 +18,12 @@ from motion_avatar_addon.planner.answer import EDITS, OVERALL, PLACES, WITHOUT, 
 from motion_avatar_addon.planner.assembly import make_plan, revise_plan
 from motion_avatar_addon.planner.details import read_step
 from motion_avatar_addon.planner.form import TRAITS, Form, Speller
+from motion_avatar_addon.planner.moves import named_move
 from motion_avatar_addon.planner.wording import split_words
-from motion_avatar_addon.training.planner.avatar_qa import dictated
 from motion_avatar_addon.training.planner.generator import make_example
+from motion_avatar_addon.training.planner.lessons import dictated, make_lesson
 from motion_avatar_addon.training.planner.phrasebook import tables
 from motion_avatar_addon.training.planner.scoring import REFUSED, read_split
-from motion_avatar_addon.training.planner.trainer import make_lesson
 
 LOOKS = [*(label for labels in TRAITS.values() for label in labels), *vocabulary.COLOURS, *vocabulary.PARTS]
 
@@ -140,7 +140,7 @@ def test_whatever_is_picked_the_plan_is_valid(speller, prompt, seed):
     assert {plan.looks.colour, *(part.colour for part in plan.looks.parts)} <= {None, *vocabulary.COLOURS}
     for step in plan.steps:
         assert step.action in vocabulary.ACTIONS
-        assert step.text and all(word in prompt for word in step.text.split())
+        assert step.text and (named_move(step.text) or all(word in prompt for word in step.text.split()))
     copied = [*answer.subject, *(word for edit in answer.edits for word in edit.step.own)]
     assert len(set(copied)) == len(copied)
 
@@ -221,13 +221,13 @@ def test_whatever_is_picked_a_follow_up_is_a_plan_or_a_refusal(speller, prompt, 
             Line(verb="slower", target="sit"),
             ["walks left (left)", "sits (0.5\u00d7 speed)"],
         ),
-        ("run instead", Line("run", "run", verb="instead"), ["run left (left)", "sits"]),
-        ("bow instead", Line("bow", "bow", verb="instead"), ["walks left (left)", "bow"]),
-        ("dance", Line("dance", "dance", verb="instead", target="all"), ["dance"]),
+        ("run instead", Line("run", "run", verb="instead"), ["runs left (left)", "sits"]),
+        ("bow instead", Line("bow", "bow", verb="instead"), ["walks left (left)", "bows"]),
+        ("dance", Line("dance", "dance", verb="instead", target="all"), ["dances"]),
         (
             "bow first",
             Line("bow", "bow", verb="before", target="first"),
-            ["bow", "walks left (left)", "sits"],
+            ["bows", "walks left (left)", "sits"],
         ),
         ("to the right", Line(own="to the right", verb="change"), ["walks to the right (right)", "sits"]),
         ("also eat", Line("eat", "eat", verb="while"), ["walks left while eat (left, with eat)", "sits"]),

@@ -20,8 +20,6 @@ from motion_avatar_addon.core.errors import MotionAvatarError
 from motion_avatar_addon.core.plan import Plan
 from motion_avatar_addon.runtime.progress import SILENT
 from motion_avatar_addon.runtime.store import catalog
-from motion_avatar_addon.scene import operations
-from motion_avatar_addon.ui.avatar import installed
 
 FOX = Plan("fox", "a fox")
 
@@ -142,29 +140,6 @@ def test_a_failure_gives_the_built_in_body_unless_pictures_were_asked_for(settin
 def test_bad_options_are_refused(scene, options, reason):
     with pytest.raises(MotionAvatarError, match=reason):
         api.generate_avatar("a man", **options)
-
-
-def test_pictures_are_a_separate_download_and_the_default_once_they_pass(settings, tmp_path, monkeypatch):
-    def fetch(name, online, progress):
-        for path in (catalog()[name].folder / file for file in catalog()[name].files):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text("not a model")
-
-    monkeypatch.setenv("MOTION_AVATAR_HOME", str(tmp_path))
-    monkeypatch.setattr(operations, "fetch", fetch)
-    monkeypatch.setattr(operations.assets, "ready", lambda: True)
-    operations.set_up(SILENT)
-    assert models.gigabytes() > 8
-    with monkeypatch.context() as patch:
-        passing = [doctor.Check(check.name, check.needs, lambda _: "ran") for check in doctor.PICTURE_CHECKS]
-        patch.setattr(doctor, "PICTURE_CHECKS", passing)
-        operations.set_up(SILENT, "own")
-        assert models.installed(models.SHAPING) and not models.ready()
-        bpy.ops.motion_avatar.download_pictures()
-        assert models.ready() and installed.ready
-    findings = doctor.examine(chosen=doctor.PICTURE_CHECKS)
-    assert all("download" in finding.detail and finding.state == doctor.FAILS for finding in findings[1:])
-    assert not models.ready()
 
 
 def test_the_doctor_finds_the_shipped_models_working():

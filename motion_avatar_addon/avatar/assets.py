@@ -31,7 +31,7 @@ def prepare(progress: Progress = SILENT) -> None:
     """Bake the arrays that `build_human` needs. A failed or cancelled run leaves nothing behind."""
     import numpy as np
 
-    from .makehuman import read_makehuman
+    from .human.makehuman import read_makehuman
 
     package = find_spec("anny")
     if package is None or package.origin is None:
@@ -42,5 +42,5 @@ def prepare(progress: Progress = SILENT) -> None:
 
 
 def table(name: str) -> dict[str, Any]:
-    """One of the JSON tables beside this file."""
-    return json.loads(Path(__file__).with_name(f"{name}.json").read_text(encoding="utf-8"))
+    """One of the built-in human's JSON tables."""
+    return json.loads((Path(__file__).parent / "human" / f"{name}.json").read_text(encoding="utf-8"))

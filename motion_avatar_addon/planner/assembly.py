@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from ..core.plan import Plan, Step
+from ..core.plan import Looks, Part, Plan, Step
 from ..core.vocabulary import ANIMAL_PARTS
-from .answer import ALL, CHANGE, SWAP, THEN, WITHOUT, Answer, StepSpans
+from .answer import ALL, CHANGE, SWAP, THEN, WITHOUT, Answer, Edit, StepSpans
 from .details import read_step, unmeasured
+from .lexicon import is_winged
+from .moves import WEAPONS, is_participle, named_move
 from .revising import Change, revised_character, revised_steps
 from .wording import MARKS, NUMBER, SMALL_WORDS, Duration, Wording
 
@@ -38,7 +40,17 @@ def make_plan(wording: Wording, answer: Answer) -> Plan:
         replace(steps[spans[at]], seconds=seconds.get(at)) for at in _in_order(wording, answer, spans)
     )
     warnings += map(_unfitting, untimed)
-    return Plan(answer.species, wording.quote(answer.subject), answer.looks, timed, tuple(warnings))
+    subject = wording.quote(set(answer.subject).difference(*(step.own for step in spans)))
+    return Plan(answer.species, subject, _looks(subject, answer), timed, tuple(warnings), wording.loop)
+
+
+def with_participle(wording: Wording, answer: Answer) -> Answer:
+    """For an answer without steps: "a sleeping dragon" sleeps."""
+    for at in answer.subject:
+        word = wording.words[at].text
+        if is_participle(word) and (move := named_move(word)):
+            return replace(answer, edits=(Edit(THEN, step=StepSpans(move.action, range(at, at + 1))),))
+    return answer
 
 
 def revise_plan(
@@ -60,26 +72,28 @@ def revise_plan(
         changes.append(Change("longer", ALL, seconds=untimed.pop(0).seconds))
     afresh = answer.subject and any((edit.verb, edit.target) == ("instead", ALL) for edit in answer.edits)
     before = Plan() if afresh else previous
-    plan = revised_character(before, wording.quote(answer.subject), answer.species, answer.looks)
+    subject = wording.quote(answer.subject)
+    plan = revised_character(before, subject, answer.species, _looks(subject, answer))
     return replace(
         plan,
         steps=revised_steps(before.steps, changes, wording.source, usual_seconds),
         warnings=(*plan.warnings, *warnings, *map(_unfitting, untimed)),
+        loop=plan.loop or wording.loop,
     )
+
+
+def _looks(subject: str, answer: Answer) -> Looks:
+    """Wings decide the body plan, so those that go without saying are added."""
+    looks = answer.looks
+    if answer.species != "human" and is_winged(subject) and all(part.name != "wings" for part in looks.parts):
+        return replace(looks, parts=(*looks.parts, Part("wings")))
+    return looks
 
 
 def _read_steps(
     wording: Wording, answer: Answer, passed_over: Sequence[Sequence[int]]
 ) -> tuple[dict[StepSpans, Step], list[str]]:
-    words = {spans: [*spans.own, *spans.joined] for spans in _parts(answer)}
-    warnings = []
-    unread = [(span, _NOT_MADE) for span in answer.left_out if _telling(wording, span)]
-    for span, reason in [*unread, *((run, _NOT_A_STEP) for run in passed_over)]:
-        earlier = [positions for positions in words.values() if positions[0] < span[0]]
-        if earlier and all(wording.words[at].text in SMALL_WORDS for at in _telling(wording, span)):
-            max(earlier).extend(span)  # a stray "fast" belongs to the step written before it
-        else:
-            warnings.append(f'"{wording.quote(span)}" {reason}')
+    words, warnings = _share_words(wording, answer, passed_over)
     if answer.species == "human":
         parts = [part.name for part in answer.looks.parts if part.colour != WITHOUT]
         warnings += [
@@ -87,17 +101,42 @@ def _read_steps(
             for name in parts
             if name in ANIMAL_PARTS
         ]
+    after_while = {spans.during for spans in words} | {e.step for e in answer.edits if e.verb == "while"}
     steps: dict[StepSpans, Step] = {}
     for spans in reversed(words):  # so that what is done during a step is read before it
-        during = steps[spans.during] if spans.during else None
         action, text = spans.action, wording.quote(words[spans])
         before = [other for other in words if other.action and other.own.start < spans.own.start]
         if action and before and _VERBLESS.fullmatch(wording.quote(spans.own).lower()):
             last = max(before, key=lambda other: other.own.start)
             action = last.action
             text = text if spans.joined else f"{wording.quote((last.joined or last.own)[:1])} {text}"
-        steps[spans] = read_step(action, text, during=during)
+        if action and (move := named_move(text)):
+            action, text = move.action, text if spans in after_while else move.text
+        steps[spans] = read_step(action, text, during=steps[spans.during] if spans.during else None)
     return steps, warnings + [warning for spans in words for warning in unmeasured(steps[spans])]
+
+
+def _share_words(
+    wording: Wording, answer: Answer, passed_over: Sequence[Sequence[int]]
+) -> tuple[dict[StepSpans, list[int]], list[str]]:
+    """The positions of each step's words, and a warning for each run of words that no step takes."""
+    words = {spans: [*spans.own, *spans.joined] for spans in _parts(answer)}
+    warnings = []
+    unread = [(span, _NOT_MADE) for span in answer.left_out if _telling(wording, span)]
+    for span, reason in [*unread, *((run, _NOT_A_STEP) for run in passed_over)]:
+        earlier = max((own for own in words if words[own][0] < span[0]), key=words.__getitem__, default=None)
+        if earlier and _belongs_to(earlier, span, wording):
+            words[earlier].extend(span)
+        else:
+            warnings.append(f'"{wording.quote(span)}" {reason}')
+    return words, warnings
+
+
+def _belongs_to(step: StepSpans, span: Sequence[int], wording: Wording) -> bool:
+    """A stray "fast" belongs to the step written before it, and a weapon to the attack."""
+    telling = [wording.words[at].text for at in _telling(wording, span)]
+    wielded = step.action == "attack" and span[0] == step.own.stop and telling[-1] in WEAPONS
+    return wielded or all(text in SMALL_WORDS for text in telling)
 
 
 def _parts(answer: Answer) -> list[StepSpans]:

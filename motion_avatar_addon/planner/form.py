@@ -29,6 +29,7 @@ from ..core.vocabulary import ACTIONS, AGES, BODY_PLAN_OF, BUILDS, COLOURS, PART
 from ..runtime.store import hub_model
 from . import cues
 from .answer import (
+    ALL,
     CHANGE,
     EDITS,
     OVERALL,
@@ -53,6 +54,7 @@ MAX_EDITS = 8
 
 TRAITS = {"sex": SEXES, "age": AGES, "build": BUILDS, "size": SIZES}
 _RESPELLED = {"short": "small"}  # no label may be the start of another, as this is of "short hair"
+_TAKING_AWAY = ("instead", "drop", "only", SWAP)
 _UNSPACED = (BEGIN, END, LABEL, JOIN, DURING, LINE, LEFT_OUT, *MARKS)
 
 
@@ -134,17 +136,21 @@ class Form:
             self._word_at += [position] * len(tokens)
         self._unused = set(range(len(wording.words)))
         self._joinable: set[int] = set()
-        texts = [word.text for word in wording.words]
+        self._first: set[int] = set()  # a state that the subject begins in
+        self._texts = texts = [word.text for word in wording.words]
         self._owed, self._links = cues.owed_verbs(texts), cues.simultaneous_links(texts)
         self._unused -= self._links
         self._named = not context and cues.opens_with_a_character(texts)
 
     def fill(self) -> Answer:
         unnamed = [] if self._named else [LABEL]
-        subject, _ = self._copy(self._unused, ends=[LABEL], instead=unnamed, guess=self._tokens)
+        naming = self._unused - cues.plain_verbs(self._texts)
+        subject, _ = self._copy(naming, ends=[LABEL], instead=unnamed, guess=self._tokens)
         self._joinable = set(self._word_at) - set(subject)
+        self._first = cues.states(self._texts) & {subject.stop}
         so_far = self._context.species if self._context else "human"
-        species = self._choose(BODY_PLAN_OF if subject else [so_far], likely=so_far)
+        known = cues.stated_species([self._texts[word] for word in subject]) if subject else so_far
+        species = self._choose([known] if known else BODY_PLAN_OF, likely=known or so_far)
         looks = self._looks()
         edits: list[Edit] = []
         while isinstance(line := self._edit(edits) if self._context else self._next_step(), Edit):
@@ -158,16 +164,17 @@ class Form:
     def _next_step(self) -> Edit | str:
         """A line of a first prompt's answer, or the mark that ends them."""
         endings = [] if self._owed & self._unused else [LEFT_OUT, END]
-        own, mark = self._copy(self._unused, ends=[LABEL, JOIN], instead=endings)
+        own, mark = self._copy(self._first & self._unused or self._unused, [LABEL, JOIN], instead=endings)
         return Edit(THEN, step=self._step(own, mark)) if own else mark
 
     def _edit(self, earlier: Sequence[Edit]) -> Edit | str:
         """A line of a follow-up's answer, or the mark that ends them."""
-        verbs = EDITS if self._has_words() else (SWAP, *WORDLESS)
+        barred = _TAKING_AWAY if cues.only_adds(self._texts) else ()
+        verbs = [verb for verb in (EDITS if self._has_words() else (SWAP, *WORDLESS)) if verb not in barred]
         verb = self._choose([*(verbs if len(earlier) < MAX_EDITS else ()), LEFT_OUT, END])
         if verb in (LEFT_OUT, END):
             return verb
-        target = UNSAID if verb in (THEN, SWAP) else self._choose([*PLACES, *ACTIONS])
+        target = UNSAID if verb in (THEN, SWAP) else self._choose(self._targets(verb))
         if verb in (SWAP, *WORDLESS):
             self._choose([LINE])
             return Edit(verb, target)
@@ -175,6 +182,14 @@ class Form:
         if verb == CHANGE:
             return Edit(verb, target, StepSpans("", self._copy(self._unused, ends=[LINE])[0]))
         return Edit(verb, target, self._step(*self._copy(self._unused, ends=[LABEL, JOIN])))
+
+    def _targets(self, verb: str) -> list[str]:
+        """A target that the plan lacks is allowed as a rule, so that the artist can be told of it."""
+        so_far = self._context.actions if self._context else ()
+        if cues.only_adds(self._texts):
+            return [*PLACES, *so_far]
+        mentioned = cues.steps_mentioned(self._texts, so_far) if verb == "instead" else []
+        return [target for target in (*PLACES, *ACTIONS) if target != ALL or not mentioned]
 
     def _step(self, own: range, mark: str, alone: bool = False) -> StepSpans:
         """The rest of a step's line, after its own words and the mark that ended them."""

@@ -1,8 +1,10 @@
 """Any other instruct model as the planner. It is shown worked examples, and writes under the same grammar."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import dataclass
 from functools import lru_cache
+from inspect import signature
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ from typing import Any
 import torch
 from huggingface_hub import snapshot_download
 from tqdm import tqdm
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 from ..core.errors import CancelledError, MotionAvatarError
 from ..core.vocabulary import ACTIONS, BODY_PLAN_OF
@@ -18,8 +20,8 @@ from ..runtime.device import device, fast_dtype
 from ..runtime.progress import Progress
 from ..runtime.store import data_folder
 from .answer import ALL, CHANGE, EDITS, OVERALL, WITHOUT, Context, Example, Line
-from .form import END, Speller, answer_words, question_words, spaced
-from .model import Memory, Planner, Writer
+from .form import END, Picker, Speller, answer_words, question_words, spaced
+from .model import Planner, Writer
 from .wording import Wording, split_words
 
 _FILES = ["*.json", "*.safetensors", "*.model", "*.txt", "*.jinja"]
@@ -132,7 +134,21 @@ def load_guest(folder: Path) -> Planner:
         ) from error
 
 
-class _Guest(Planner):
+@dataclass
+class _CachedMemory:
+    """It forgets nothing, since a cache with a sliding window cannot: its writer must make no guesses."""
+
+    trunk: Any
+    cache: DynamicCache
+
+    def feed(self, tokens: Sequence[int], kept: int) -> torch.Tensor:
+        # The cache's keyword differs between versions of transformers, and its position between models.
+        keyword = "cache" if "cache" in signature(self.trunk.forward).parameters else "past_key_values"
+        fresh = torch.tensor([tokens], device=device())
+        return self.trunk(fresh, use_cache=True, **{keyword: self.cache}).last_hidden_state[0]
+
+
+class _Guest:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         def encode(text: str) -> list[int]:
             """After a word, since some tokenizers put a space before whatever comes first."""
@@ -141,28 +157,28 @@ class _Guest(Planner):
                 tokenizer.encode(f"a{text.replace(END, _END)}", add_special_tokens=False)[len(anchor) :]
             )
 
-        super().__init__(model.base_model, model.get_output_embeddings().weight, Speller(encode))
-        self._tokenizer = tokenizer
-        self._memories = {False: self._prime(None), True: self._prime(_DOG)}  # by whether it is a follow-up
+        self.speller, self._tokenizer = Speller(encode), tokenizer
+        self._trunk, self._head = model.base_model, model.get_output_embeddings().weight
+        self._primed = {False: self._prime(None), True: self._prime(_DOG)}  # by whether it is a follow-up
 
     @torch.inference_mode()
-    def writer(self, wording: Wording, context: Context | None, before_pass: Callable[[], None]) -> Writer:
-        # It guesses nothing, since a cache with a sliding window cannot take a wrong guess back.
-        writer = Writer(self.trunk, self.head, self._question(wording, context), before_pass, guesses=0)
-        writer.memory = deepcopy(self._memories[context is not None])
-        return writer
+    def writer(self, wording: Wording, context: Context | None, before_pass: Callable[[], None]) -> Picker:
+        lead, cache = self._primed[context is not None]
+        memory = _CachedMemory(self._trunk, deepcopy(cache))
+        return Writer(memory, self._head, self._question(wording, context), before_pass, lead, guesses=0)
 
-    def _prime(self, context: Context | None) -> Memory:
-        """The worked examples are fed once, and not for every prompt."""
-        questions = [
+    @torch.inference_mode()
+    def _prime(self, context: Context | None) -> tuple[list[int], DynamicCache]:
+        """The tokens that every question begins with, and their cache: worked examples are fed only once."""
+        one, other = (
             self._question(split_words(word), context and Context(word, ())) for word in ("ant", "dog")
-        ]
+        )
         lead = [
-            token for token, _ in takewhile(lambda pair: pair[0] == pair[1], zip(*questions, strict=False))
+            token for token, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
         ]
-        writer = Writer(self.trunk, self.head, lead, lambda: None, guesses=0)
-        writer.prime()
-        return writer.memory
+        memory = _CachedMemory(self._trunk, DynamicCache(config=self._trunk.config))
+        memory.feed(lead, 0)
+        return lead, memory.cache
 
     def _question(self, wording: Wording, context: Context | None) -> list[int]:
         turns = []

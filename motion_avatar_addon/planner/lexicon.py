@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.vocabulary import ACTIONS, BODY_PLAN_OF, COLOURS, PARTS
+from .verbs import gerund, present
 from .wording import Wording
 
 _SOUND_ALIKE = (("ph", "f"), ("ght", "te"), ("ck", "k"), ("c", "s"), ("c", "k"), ("ly", "ley"))
@@ -22,16 +23,9 @@ def respelled(text: str) -> str:
 
 def explained(wording: Wording) -> Wording:
     """A name that is followed by its kind already, as in "a diamondback rattlesnake", is left alone."""
-    lists = _lists()
-    notes = {
-        name: note
-        for table in ("kinds", "senses")
-        for note, names in lists[table].items()
-        for name in names.split()
-    }
     words = list(wording.words)
     for at, word in enumerate(words):
-        note = notes.get(word.text)
+        note = _notes().get(word.text)
         if note and not any(after.text.endswith(note) for after in words[at + 1 : at + 2]):
             words[at] = replace(word, text=f"{word.text} {note}")
     return replace(wording, words=tuple(words))
@@ -40,6 +34,10 @@ def explained(wording: Wording) -> Wording:
 def is_common(word: str) -> bool:
     """Whether it is one of the verbs, colours, parts and small words that most prompts are made of."""
     return word in _corrections().values()
+
+
+def is_winged(subject: str) -> bool:
+    return not set(_LETTERS.findall(subject.lower())).isdisjoint(_lists()["winged"].split())
 
 
 def is_foreign(prompt: str) -> bool:
@@ -58,20 +56,20 @@ def _lists() -> dict[str, Any]:
 
 
 @cache
+def _notes() -> dict[str, str]:
+    tables = _lists()["kinds"] | _lists()["senses"]
+    return {name: note for note, names in tables.items() for name in names.split()}
+
+
+@cache
 def _corrections() -> dict[str, str]:
     lists = _lists()
     verbs = [action.split()[0] for action in ACTIONS] + lists["verbs"].split()
-    known = lists["others"].split() + [form for verb in verbs for form in _forms(verb)]
+    known = lists["others"].split() + [form for verb in verbs for form in (present(verb), verb, gerund(verb))]
     known += " ".join([*BODY_PLAN_OF, *COLOURS, *PARTS]).split()
     meant = {slip: word for word in reversed(known) if word.isalpha() for slip in _slips(word)}
     real = {*known, *lists["real"].split(), *" ".join(lists["kinds"].values()).split()}
     return {slip: word for slip, word in meant.items() if len(slip) > 3 and slip not in real}
-
-
-def _forms(verb: str) -> list[str]:
-    doubled = verb + verb[-1] if re.fullmatch(r"[^aeiou]*[aeiou][^aeiouwy]", verb) else verb
-    present = "flies" if verb == "fly" else verb + ("es" if verb.endswith(("ch", "sh")) else "s")
-    return [present, verb, (verb[:-2] + "y" if verb.endswith("ie") else doubled.removesuffix("e")) + "ing"]
 
 
 def _slips(word: str) -> set[str]:

@@ -1,56 +1,41 @@
 """The language model, and greedy writing with as few forward passes as the grammar allows."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from inspect import signature
 from pathlib import Path
+from typing import Protocol
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from transformers import DynamicCache, LlamaModel, PreTrainedModel
+from torch import Tensor
 
 from ..core.errors import ModelMissingError
 from ..runtime.device import device, fast_dtype
-from ..runtime.pretrained import load_pretrained
+from ..runtime.store import damaged, hub_model
 from .answer import Context
-from .form import Speller
+from .form import Picker, Speller
+from .llama import Config, Llama, LlamaMemory
 from .wording import Wording
 
 ADAPTER_FILE = "adapter.safetensors"
 GUESS_TOKENS = 8
 
 
-def load_base() -> LlamaModel:
-    """The model without its head, which is the embedding table again."""
-    return load_pretrained(LlamaModel, "planner", dtype=fast_dtype(), use_safetensors=True)
+class Planner(Protocol):
+    """A language model, and how it is asked."""
+
+    speller: Speller
+
+    def writer(
+        self, wording: Wording, context: Context | None, before_pass: Callable[[], None]
+    ) -> Picker: ...
 
 
-def load_tuned(adapter: Path) -> "Planner":
-    """The model on its device, with the adapter in the folder `adapter` merged into its weights."""
-    trunk = load_base().requires_grad_(False)
-    try:
-        factors = load_file(adapter / ADAPTER_FILE)
-    except (OSError, SafetensorError) as error:
-        raise ModelMissingError(
-            "The planner's adapter is missing or damaged: install the add-on again."
-        ) from error
-    for name in {key.rpartition(".")[0] for key in factors}:
-        weight = trunk.get_parameter(f"{name}.weight")
-        weight.copy_(
-            weight.float().addmm(factors[f"{name}.lora_B"].float(), factors[f"{name}.lora_A"].float())
-        )
-    trunk = trunk.to(device()).eval()
-    return Planner(trunk, trunk.embed_tokens.weight, Speller.ours())
-
-
-@dataclass
-class Memory:
+class Memory(Protocol):
     """What a model has been fed."""
 
-    cache: DynamicCache
-    tokens: list[int] = field(default_factory=list)
-    states: dict[int, torch.Tensor] = field(default_factory=dict)  # after each token of the last pass
+    def feed(self, tokens: Sequence[int], kept: int) -> Tensor:
+        """Forget all but the first `kept` tokens, and give the model's state after each of these."""
 
 
 class Writer:
@@ -62,53 +47,68 @@ class Writer:
 
     def __init__(
         self,
-        trunk: PreTrainedModel,
-        head: torch.Tensor,
+        memory: Memory,
+        head: Tensor,
         question: Sequence[int],
         before_pass: Callable[[], None],
+        fed: Sequence[int] = (),
         guesses: int = GUESS_TOKENS,
     ) -> None:
-        self._trunk, self._head, self._before_pass, self._guesses = trunk, head, before_pass, guesses
-        self._written = list(question)
-        self.memory = Memory(DynamicCache(config=trunk.config))
+        """`fed` is what the memory holds already."""
+        self._memory, self._head, self._before_pass, self._guesses = memory, head, before_pass, guesses
+        self._written, self._fed = list(question), list(fed)
+        self._states: dict[int, Tensor] = {}  # after each token of the last pass
 
     @torch.inference_mode()
     def __call__(self, options: Collection[int], guess: Sequence[int]) -> int:
         ranked = sorted(options)
         best = 0
         if len(ranked) > 1:
-            if self.memory.tokens[: len(self._written)] != self._written:
+            if self._fed[: len(self._written)] != self._written:
                 self._feed([*self._written, *guess[: self._guesses]])
-            state = self.memory.states[len(self._written) - 1]
+            state = self._states[len(self._written) - 1]
             best = int((self._head[ranked].float() @ state.float()).argmax())
         self._written.append(ranked[best])
         return ranked[best]
 
-    @torch.inference_mode()
-    def prime(self) -> None:
-        """Feed the question, so that writers whose questions begin with it can start from this memory."""
-        self._feed(list(self._written))
-        self.memory.states.clear()
-
     def _feed(self, tokens: list[int]) -> None:
         self._before_pass()
-        memory, kept = self.memory, len(self.memory.tokens)
-        while memory.tokens[:kept] != tokens[:kept]:
+        kept = len(self._fed)
+        while self._fed[:kept] != tokens[:kept]:
             kept -= 1
-        if kept < len(memory.tokens):
-            memory.cache.crop(kept - len(memory.tokens))
-        fresh = torch.tensor([tokens[kept:]], device=self._head.device)
-        # The cache's keyword differs between versions of transformers, and its position between models.
-        keyword = "cache" if "cache" in signature(self._trunk.forward).parameters else "past_key_values"
-        states = self._trunk(fresh, use_cache=True, **{keyword: memory.cache}).last_hidden_state[0]
-        memory.tokens, memory.states = tokens, dict(enumerate(states, kept))
+        self._fed, self._states = tokens, dict(enumerate(self._memory.feed(tokens[kept:], kept), kept))
 
 
-class Planner:
-    """A language model, and how it is asked."""
+class Tuned:
+    """Our own model, which needs no instructions."""
 
-    def __init__(self, trunk: PreTrainedModel, head: torch.Tensor, speller: Speller) -> None:
-        self.trunk, self.head, self.speller = trunk, head, speller
+    def __init__(self, adapter: Path) -> None:
+        """The adapter in this folder is merged into the base model's weights."""
+        try:
+            factors = load_file(adapter / ADAPTER_FILE)
+        except (OSError, SafetensorError) as error:
+            raise ModelMissingError(
+                "The planner's adapter is missing or damaged: install the add-on again."
+            ) from error
+        try:
+            self._model = Llama(
+                _merged(load_file(hub_model("planner") / "model.safetensors"), factors), Config()
+            )
+        except (OSError, SafetensorError, KeyError) as error:
+            raise damaged("planner") from error
+        self.speller = Speller.ours()
 
-    def writer(self, wording: Wording, context: Context | None, before_pass: Callable[[], None]) -> Writer:
-        return Writer(self.trunk, self.head, self.speller.question(wording, context), before_pass)
+    def writer(self, wording: Wording, context: Context | None, before_pass: Callable[[], None]) -> Picker:
+        question = self.speller.question(wording, context)
+        return Writer(LlamaMemory(self._model), self._model.embeddings, question, before_pass)
+
+
+def _merged(base: dict[str, Tensor], factors: dict[str, Tensor]) -> dict[str, Tensor]:
+    weights = {
+        name.removeprefix("model."): weight.to(device(), fast_dtype()) for name, weight in base.items()
+    }
+    for name in {key.rpartition(".")[0] for key in factors}:
+        weight = weights[f"{name}.weight"]
+        up, down = (factors[f"{name}.lora_{side}"].to(weight) for side in "BA")
+        weights[f"{name}.weight"] = weight.addmm(up, down)
+    return weights

@@ -1,29 +1,47 @@
 """From a prompt to a Plan."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import TYPE_CHECKING
 
 from ..core.errors import MotionAvatarError
-from ..core.plan import Plan
+from ..core.limits import check_prompt
+from ..core.plan import Looks, Plan
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import hub_model, shipped_models
-from .answer import Context
-from .assembly import USUAL_SECONDS, make_plan, revise_plan
+from .answer import THEN, Answer, Context, Edit, StepSpans
+from .assembly import USUAL_SECONDS, make_plan, revise_plan, with_participle
+from .cues import plain_verbs
 from .form import Form
 from .lexicon import explained, is_common, is_foreign, respelled
-from .wording import split_words
+from .moves import named_move
+from .wording import Wording, split_words
 
 if TYPE_CHECKING:
     from .model import Planner
 
-MAX_CHARACTERS = 600
+Ask = Callable[[Wording, Context | None], Answer]
 
 _EXAMPLE = '"an old woman walks forward, then waves"'
 _FOLLOW_UPS = '"make it faster", "now a white one" or "then sit down"'
 _NOTHING_FOUND = f"The prompt names no character and no action: describe one in English, like {_EXAMPLE}."
 _NO_CHANGE = f"That was not read as a change to the character or its steps: try {_FOLLOW_UPS}."
+_ABOUT_THE_CLIP = (
+    "make",
+    "it",
+    "this",
+    "that",
+    "a",
+    "the",
+    "clip",
+    "animation",
+    "now",
+    "please",
+    "should",
+    "be",
+)
 _USUAL_PASSES = 12
 
 
@@ -46,46 +64,70 @@ def read_prompt(
     planner: "Planner | None" = None,
 ) -> Plan:
     """With `previous`, the prompt is a follow-up, and "longer" starts from `usual_seconds` a step."""
-    if not prompt.strip():
-        wanted = f"say what to change, like {_FOLLOW_UPS}" if previous else ""
-        raise MotionAvatarError(
-            f"The prompt is empty: {wanted or f'describe a character or an action, like {_EXAMPLE}'}."
-        )
-    if len(prompt) > MAX_CHARACTERS:
-        raise MotionAvatarError(f"The prompt has {len(prompt):,} characters: shorten it to {MAX_CHARACTERS}.")
-    if is_foreign(prompt):
-        raise MotionAvatarError(
-            f"The planner reads only English: write it like {_FOLLOW_UPS if previous else _EXAMPLE}."
-        )
-    wording = explained(split_words(respelled(prompt)))
-    if not wording.words and not (previous and wording.durations):
-        raise MotionAvatarError(_NO_CHANGE if previous else _NOTHING_FOUND)
-    progress(0.0, "Loading the planner")
-    planner, passes = planner or _preferred(progress), count()
-    context = Context(previous.species, tuple(step.action for step in previous.steps)) if previous else None
-    writer = planner.writer(
-        wording, context, lambda: progress(1 - 0.25 ** (next(passes) / _USUAL_PASSES), "Reading the prompt")
-    )
-    answer = Form(wording, planner.speller, writer, context).fill()
+    wording = _checked_wording(prompt, previous is not None)
+    ask = partial(_answer, planner, progress, count())
     if previous is None:
-        plan = make_plan(wording, answer)
-        if not plan.subject and not plan.steps:
-            raise MotionAvatarError(_NOTHING_FOUND)
-        if not plan.subject and " " in prompt.strip() and not is_common(wording.words[0].text):
-            return _with_article(prompt, progress, planner) or plan
-        return plan
-    plan = revise_plan(previous, wording, answer, usual_seconds)
+        return _first_plan(prompt, wording, ask)
+    if wording.loop and all(word.text in _ABOUT_THE_CLIP for word in wording.words):
+        return replace(previous, warnings=(), loop=True)
+    context = Context(previous.species, tuple(step.action for step in previous.steps))
+    plan = revise_plan(previous, wording, ask(wording, context), usual_seconds)
     if replace(plan, warnings=previous.warnings) == previous:
         raise MotionAvatarError(plan.warnings[0] if plan.warnings else _NO_CHANGE)
     return plan
 
 
-def _with_article(prompt: str, progress: Progress, planner: "Planner") -> Plan | None:
-    """A second reading of "pony trots", whose first word may be an animal that only "a" would show."""
-    wording = explained(split_words(respelled(f"a {prompt}")))
-    writer = planner.writer(wording, None, lambda: progress(1, "Reading the prompt"))
-    plan = make_plan(wording, Form(wording, planner.speller, writer, None).fill())
-    return plan if plan.species != "human" and plan.steps else None
+def _checked_wording(prompt: str, follows: bool) -> Wording:
+    """Whatever can be refused without the model is refused here."""
+    example = _FOLLOW_UPS if follows else _EXAMPLE
+    if not prompt.strip():
+        wanted = "say what to change" if follows else "describe a character or an action"
+        raise MotionAvatarError(f"The prompt is empty: {wanted}, like {example}.")
+    check_prompt(prompt)
+    if is_foreign(prompt):
+        raise MotionAvatarError(f"The planner reads only English: write it like {example}.")
+    wording = _wording(prompt)
+    if not wording.words and not (follows and (wording.durations or wording.loop)):
+        raise MotionAvatarError(_NO_CHANGE if follows else _NOTHING_FOUND)
+    return wording
+
+
+def _wording(prompt: str) -> Wording:
+    return explained(split_words(respelled(prompt)))
+
+
+def _first_plan(prompt: str, wording: Wording, ask: Ask) -> Plan:
+    everything = range(len(wording.words))
+    if move := named_move(wording.quote(everything)):  # a clip's name needs no model
+        step = Edit(THEN, step=StepSpans(move.action, everything))
+        return make_plan(wording, Answer(range(0), "human", Looks(), (step,), ()))
+    answer = ask(wording, None)
+    plan = make_plan(wording, answer if answer.edits else with_participle(wording, answer))
+    if not plan.subject and not plan.steps:
+        raise MotionAvatarError(_NOTHING_FOUND)
+    words = [word.text for word in wording.words]
+    if not plan.subject and len(words) > 1 and not is_common(words[0]) and not plain_verbs(words):
+        # The first word of "pony trots" may be an animal that only "a" would show.
+        wording = _wording(f"a {prompt}")
+        second = make_plan(wording, ask(wording, None))
+        return second if second.species != "human" and second.steps else plan
+    return plan
+
+
+def _answer(
+    planner: "Planner | None",
+    progress: Progress,
+    passes: Iterator[int],
+    wording: Wording,
+    context: Context | None,
+) -> Answer:
+    def report(label: str) -> None:
+        progress(1 - 0.25 ** (next(passes) / _USUAL_PASSES), label)
+
+    report("Loading the planner")
+    planner = planner or _preferred(progress)
+    writer = planner.writer(wording, context, partial(report, "Reading the prompt"))
+    return Form(wording, planner.speller, writer, context).fill()
 
 
 def _preferred(progress: Progress) -> "Planner":
@@ -99,6 +141,6 @@ def _preferred(progress: Progress) -> "Planner":
 @cache
 def _shipped() -> "Planner":
     hub_model("planner")  # a missing model is refused before the wait for torch
-    from .model import load_tuned
+    from .model import Tuned
 
-    return load_tuned(shipped_models() / "planner")
+    return Tuned(shipped_models() / "planner")

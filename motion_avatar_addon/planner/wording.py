@@ -1,4 +1,4 @@
-"""A prompt as the model sees it: lower-case words, commas and full stops, with stated lengths taken out.
+"""A prompt as the model sees it: lower-case words, commas and full stops, without stated lengths or loops.
 
 No other character reaches the model, so a prompt cannot imitate the answer's separators or a chat token.
 """
@@ -39,6 +39,14 @@ _DURATION = re.compile(
     (?:[-\s]long)?(?![\w'])""",
     re.VERBOSE | re.IGNORECASE,
 )
+_LOOP = re.compile(
+    r"""(?<![^\W_])
+    (?:(?:(?:in|on|as)\s+(?:an?\s+)?|and\s+|that\s+)?(?:(?:seamless|endless|perfect)(?:ly)?\s+)?
+        (?<!the\s)loop(?:s|ed|ing|able)?(?:\s+(?:seamlessly|forever))?(?!\s+(?:the|a?round|over)\b)
+    |(?<=[a-z][\s_])(?<!\ba\s)(?<!the\s)cycle(?=[\s_]*(?:$|[,.;]|anim|for\b|of\b)))
+    (?![^\W_])""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -56,9 +64,10 @@ class Duration:
 
 @dataclass(frozen=True)
 class Wording:
-    source: str  # the prompt, with its durations blanked
+    source: str  # the prompt, with its durations and loops blanked
     words: tuple[Word, ...]
     durations: tuple[Duration, ...]
+    loop: bool  # it asks for a cycle
 
     def quote(self, positions: Iterable[int]) -> str:
         """The words at these positions as they were typed, on one line."""
@@ -70,7 +79,8 @@ class Wording:
 
 
 def split_words(prompt: str) -> Wording:
-    source = _DURATION.sub(lambda match: " " * len(match[0]), prompt)
+    untimed = _blanked(_DURATION, prompt)
+    source = _blanked(_LOOP, untimed)
     words: list[Word] = []
     for match in _WORD_OR_MARK.finditer(source):
         if match["word"]:
@@ -83,7 +93,11 @@ def split_words(prompt: str) -> Wording:
         Duration(_seconds(match), sum(word.start < match.start() for word in words))
         for match in _DURATION.finditer(prompt)
     )
-    return Wording(source, tuple(words), tuple(durations))
+    return Wording(source, tuple(words), tuple(durations), source != untimed)
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda match: " " * len(match[0]), text)
 
 
 def read_number(number: str) -> float:

@@ -8,6 +8,7 @@ from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from ..core.arrays import FORWARD, Bools, Floats, Ints, unit
+from ..core.lines import resampled
 from ..core.mesh import Mesh
 from ..core.skeleton import MIRROR, SIDES, Skeleton, assemble_skeleton, opposite
 from .fabric import Net, coarsen, weave
@@ -22,7 +23,7 @@ STUBBIEST = 5.0  # girth over length
 WIDEST = 0.6  # of the palm's girth: more is a mitten
 KNUCKLE_DEPTH = 0.4  # of a finger's free length: how far behind the web its knuckle lies
 CUTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # along the free length
-JOINTS = (0, 0.43, 0.73, 1)  # from the knuckle to the tip
+JOINTS = np.array([0, 0.43, 0.73, 1])  # from the knuckle to the tip
 
 
 @dataclass(frozen=True)
@@ -111,9 +112,10 @@ def _name(digits: list[_Digit], bases: list[float], length: float, axis: Floats)
     if mitten or digits[0].base < np.median([digit.base for digit in digits]) - 0.07 * length:
         thumb = digits.pop(0)
         if thumb.jointed:
-            named["Thumb"] = _along(thumb.line, (0, 0.36, 0.68, 1))
+            named["Thumb"] = resampled(thumb.line, np.array([0, 0.36, 0.68, 1]))
         else:
-            joints = _along(np.r_[[1.15 * thumb.line[0] - 0.15 * thumb.line[3]], thumb.line], (0, 0.52, 1))
+            knuckle = 1.15 * thumb.line[0] - 0.15 * thumb.line[3]
+            joints = resampled(np.r_[[knuckle], thumb.line], np.array([0, 0.52, 1]))
             named["Thumb"] = np.r_[[0.7 * wrist + 0.3 * joints[0]], joints]
     # What sticks out sideways is a prop or a spike.
     fingers = [digit for digit in digits if unit(digit.line[2] - digit.line[0]) @ axis > 0.35]
@@ -124,13 +126,8 @@ def _name(digits: list[_Digit], bases: list[float], length: float, axis: Floats)
         web = digit.line[0]
         depth = 0 if digit.jointed else KNUCKLE_DEPTH * np.linalg.norm(digit.line[-1] - web)
         knuckle = web + depth * unit(unit(web - digit.line[2]) - axis)
-        named[name] = _along(np.r_[[knuckle], digit.line], JOINTS)
+        named[name] = resampled(np.r_[[knuckle], digit.line], JOINTS)
     return named
-
-
-def _along(line: Floats, shares: tuple[float, ...]) -> Floats:
-    travelled = np.r_[0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum()]
-    return np.stack([np.interp(travelled[-1] * np.array(shares), travelled, axis) for axis in line.T], 1)
 
 
 def _from_wrist(net: Net, axis: Floats) -> tuple[sparse.csr_matrix, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import MotionAvatarError
 from ..core.mesh import Mesh
+from ..core.rotations import from_rotvec
 from ..core.skeleton import BODY_PLANS, Skeleton, assemble_skeleton
 from ..core.stance import Stance
 from ..runtime.progress import SILENT, Progress
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from .network import Rigger
 
 SQUARE = np.radians(0.5)  # a heading this near to an axis was meant to lie along it
+TUMBLES = from_rotvec(np.pi / 2 * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 2, 0]]))
+FAMILIAR = 0.45  # to the network: a body that looks less so is also tried tumbled
+CLEARLY = 0.17  # more familiar
 
 
 @dataclass(frozen=True)
@@ -49,17 +53,15 @@ def fit_skeleton(
     frame = _own_frame(points, mesh.vertices)
     points = frame.to_local(points)
 
-    from .opinion import ask, guess_heading, shipped_network  # torch is slow to import
+    from .opinion import ask, shipped_network  # torch is slow to import
 
     network = network or shipped_network()
     progress(0.2, "Finding the facing")
     surface = Surface(points[::5])
-    guess = guess_heading(network, points, 8) if heading is None else heading - frame.heading
-    stance, symmetric = surface.mirror_near(guess)
-    if heading is None:  # seen squarely, the body is easier to read
-        correction = guess_heading(network, stance.to_local(points), 4)
-        if abs(correction) > np.pi / 4 or not symmetric:
-            stance, symmetric = surface.mirror_near(stance.heading + correction)
+    if heading is None:
+        stance, symmetric = _facing(network, points, surface, progress.part(0.2, 0.5))
+    else:
+        stance, symmetric = surface.mirror_near(heading - frame.heading)
 
     progress(0.5, "Placing the joints")
     points = stance.to_local(points)
@@ -74,6 +76,25 @@ def fit_skeleton(
     world = Stance(world.to_world(hips), _squared(world.heading), frame.scale)
     skeleton = world.skeleton_to_world(Stance(hips, 0.0).skeleton_to_local(skeleton))
     return Fit(opinion.body_plan, replace(world, scale=frame.scale * float(points[:, 2].max())), skeleton)
+
+
+def _facing(network: "Rigger", points: Floats, surface: Surface, progress: Progress) -> tuple[Stance, bool]:
+    """As `Surface.mirror_near`. A body that makes much more sense another way up is refused."""
+    from .opinion import guess_heading
+
+    guess, familiarity = guess_heading(network, points, 8)
+    for done, tumble in enumerate(TUMBLES if familiarity < FAMILIAR else ()):
+        progress(done / len(TUMBLES), "Finding the facing")
+        if guess_heading(network, points @ tumble.T, 8)[1] > max(FAMILIAR, familiarity + CLEARLY):
+            raise MotionAvatarError(
+                "The character seems to be lying down or upside down: turn it upright along Z, "
+                "or give its facing to rig it as it is."
+            )
+    stance, symmetric = surface.mirror_near(guess)
+    correction = guess_heading(network, stance.to_local(points), 4)[0]  # seen squarely, it is easier to read
+    if abs(correction) > np.pi / 4 or not symmetric:
+        return surface.mirror_near(stance.heading + correction)
+    return stance, symmetric
 
 
 def _own_frame(points: Floats, vertices: Floats) -> Stance:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.spatial import KDTree
 
 from ..core.arrays import UP, Bools, Floats, Ints, ramp, unit
@@ -38,9 +39,8 @@ def part_jaw(net: Net, normals: Floats, bearers: Bools, skeleton: Skeleton, weig
     face = net.within(nodes)
     places = (face.points - skeleton.heads[jaw]) @ axes / length
     skull = face.faces[(weights[nodes, head] > 0.5)[face.faces].all(1)]
-    _, along, height = (
-        (np.array([skeleton.heads[head], skeleton.tails[head]]) - skeleton.heads[jaw]) @ axes
-    ).T / length
+    head_ends = np.array([skeleton.heads[head], skeleton.tails[head]]) - skeleton.heads[jaw]
+    _, along, height = (head_ends @ axes).T / length
     ceiling = np.maximum(np.interp(STATIONS, along, height), USUAL_HEIGHT) + 0.15  # above are horns and brows
     mouth = _find_mouth(places, normals[nodes] @ axes[:, 2], skull, ceiling)
 
@@ -79,10 +79,8 @@ def _find_mouth(places: Floats, rise: Floats, faces: Ints, ceiling: Floats) -> M
     first, second = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
     turn = first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0] + 1e-18
     across, along = 1e-3 - corners[:, 0, 0], STATIONS[:, None] - corners[:, 0, 1]
-    u, v = (
-        (across * second[:, 1] - along * second[:, 0]) / turn,
-        (along * first[:, 0] - across * first[:, 1]) / turn,
-    )
+    u = (across * second[:, 1] - along * second[:, 0]) / turn
+    v = (along * first[:, 0] - across * first[:, 1]) / turn
     heights = corners[:, 0, 2] + u * first[:, 2] + v * second[:, 2]
     upwards = turn * np.sign(turn @ rise[faces].sum(1)) > 0
     found = []
@@ -100,6 +98,4 @@ def _find_mouth(places: Floats, rise: Floats, faces: Ints, ceiling: Floats) -> M
     if len(found) < 3:
         return None
     stations, middles = np.array(found).T
-    return Mouth(
-        stations, np.median([np.r_[middles[0], middles[:-1]], middles, np.r_[middles[1:], middles[-1]]], 0)
-    )
+    return Mouth(stations, median_filter(middles, 3, mode="nearest"))

@@ -8,8 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.arrays import FORWARD, Bools, Floats, unit
+from ..core.lines import arc_lengths, distances_to_bones, resampled, shares_along
 from ..core.skeleton import LEGS, MIRROR, OPTIONAL_CHAINS, opposite, standard_skeleton
-from .landmarks import SPANS, Opinion, distances_to_bones, resample, shares_along, to_chain
+from .landmarks import SPANS, Opinion, to_chain
 from .solid import Solid
 
 Chains = dict[str, Floats]
@@ -85,7 +86,7 @@ def spaced_serpent(chains: Chains, line: Floats | None = None) -> Chains:
     They lie on `line`, from the tip of the tail to the head, if that is given.
     """
     standard = standard_skeleton("serpent").chain_points()
-    line = resample(_backbone(chains) if line is None else line, shares_along(_backbone(standard)))
+    line = resampled(_backbone(chains) if line is None else line, shares_along(_backbone(standard)))
     hips, neck = len(standard["Tail"]) - 1, len(line) - len(standard["Neck"])
     return chains | {"Tail": line[hips::-1], "Spine": line[hips : neck + 1], "Neck": line[neck:]}
 
@@ -105,7 +106,7 @@ def _serpent_line(chains: Chains, solid: Solid, points: Floats) -> Floats:
 
 
 def _length(line: Floats) -> float:
-    return float(np.linalg.norm(np.diff(line, axis=0), axis=1).sum())
+    return float(arc_lengths(line)[-1])
 
 
 def _equal_arms(left: Floats, right: Floats) -> Chains:
@@ -115,7 +116,7 @@ def _equal_arms(left: Floats, right: Floats) -> Chains:
     )
     if _length(longer) <= UNEQUAL * _length(shorter):
         return {}
-    return {name: resample(longer, shares_along(shorter) * _length(shorter) / _length(longer))}
+    return {name: resampled(longer, shares_along(shorter) * _length(shorter) / _length(longer))}
 
 
 def _uncrumpled(tail: Floats, grain: float) -> Floats:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ..core.arrays import Bools, Floats
+from ..core.lines import resampled, shares_along
 from ..core.skeleton import BODY_PLANS, CHAINS, PARENT_OF, opposite, standard_skeleton
 
 _IN_USE = {name for plan in BODY_PLANS for name in standard_skeleton(plan, True).chain_points()} - {"Root"}
@@ -39,24 +39,13 @@ class Opinion:
     grain: float  # the size of a patch
 
 
-def shares_along(line: Floats) -> Floats:
-    """How far along the line each of its points lies, from 0 to 1."""
-    lengths = np.cumsum(np.linalg.norm(np.diff(line, axis=0), axis=1) + 1e-12)
-    return np.append(0, lengths / lengths[-1])
-
-
-def resample(line: Floats, shares: Floats) -> Floats:
-    along = shares_along(line)
-    return np.column_stack([np.interp(shares, along, axis) for axis in line.T])
-
-
 def to_landmarks(chains: Mapping[str, Floats]) -> Floats:
     """[COUNT, 3], NaN on the chains that the body lacks."""
     landmarks = np.full((COUNT, 3), np.nan)
     for name in SPANS.keys() & chains.keys():
         line, count = chains[name], len(CHAINS[name]) + 1
         exact = len(line) == count and name not in CURVES
-        landmarks[SPANS[name]] = line if exact else resample(line, np.linspace(0, 1, count))
+        landmarks[SPANS[name]] = line if exact else resampled(line, np.linspace(0, 1, count))
     return landmarks
 
 
@@ -64,19 +53,10 @@ def to_chain(line: Floats, name: str, body_plan: str) -> Floats:
     """The joints that the body plan has along a line of landmarks, and the tip."""
     standard = standard_skeleton(body_plan, True).chain_points()[name]
     exact = len(line) == len(standard) and name not in CURVES
-    return line if exact else resample(line, shares_along(standard))
+    return line if exact else resampled(line, shares_along(standard))
 
 
 @cache
 def among(*names: str) -> Bools:
     """Which landmarks lie on chains whose names end in one of these."""
     return np.array([name.endswith(names) for name in CHAIN_OF])
-
-
-def distances_to_bones(points: Floats, heads: Floats, tails: Floats) -> Floats:
-    """[points, bones]"""
-    spans = tails - heads
-    lengths = (spans**2).sum(1) + 1e-18
-    reach = points @ spans.T - (heads * spans).sum(1)
-    along = np.clip(reach / lengths, 0, 1)
-    return np.sqrt(np.maximum(cdist(points, heads, "sqeuclidean") - along * (2 * reach - along * lengths), 0))

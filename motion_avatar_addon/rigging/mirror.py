@@ -1,7 +1,7 @@
 """A body's mirror plane, where it has one. Its longest side is about 1."""
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial import KDTree
 
 from ..core.arrays import Bools, Floats
 from ..core.skeleton import MIRROR
@@ -19,7 +19,7 @@ class Surface:
 
     def __init__(self, points: Floats) -> None:
         self.points = np.random.default_rng(0).permutation(points)
-        self.tree = cKDTree(self.points, balanced_tree=False, compact_nodes=False)
+        self.tree = KDTree(self.points, balanced_tree=False, compact_nodes=False)
 
     def mirror_near(self, heading: float) -> tuple[Stance, bool]:
         """The best upright plane that runs roughly along the heading, as a stance's x = 0.
@@ -33,9 +33,8 @@ class Surface:
             starts += [(normal, float(middle + shift)) for shift in SHIFTS]
         starts.sort(key=lambda plane: self._twins(100, *plane)[0].mean())
         settled = [self._settle(300, *plane) for plane in starts[:3]]
-        normal, offset = self._settle(
-            1500, *min(settled, key=lambda plane: self._twins(600, *plane)[0].mean())
-        )
+        best = min(settled, key=lambda plane: self._twins(600, *plane)[0].mean())
+        normal, offset = self._settle(1500, *best)
         share = np.mean(self._twins(1500, normal, offset)[0] < TWIN_GAP)
         found = float(np.arctan2(normal[1], normal[0]))
         if share < SYMMETRIC_SHARE or np.cos(found - heading) < np.cos(1.25 * TURNS[-1]):
@@ -45,9 +44,8 @@ class Surface:
     def twinned(self, stance: Stance) -> tuple[Floats, Bools]:
         """Some of the points in the stance's axes, and which of them have a twin."""
         local = stance.to_local(self.points[:2000])
-        return local, self.tree.query(stance.to_world(local * MIRROR), distance_upper_bound=REACH)[
-            0
-        ] < TWIN_GAP
+        gaps = self.tree.query(stance.to_world(local * MIRROR), distance_upper_bound=REACH)[0]
+        return local, gaps < TWIN_GAP
 
     def _twins(self, count: int, normal: Floats, offset: float) -> tuple[Floats, Floats]:
         probes = self.points[:count]

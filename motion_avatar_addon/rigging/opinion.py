@@ -33,13 +33,20 @@ def shipped_network() -> Rigger:
     return load_network(shipped_models() / "rigger" / WEIGHTS)
 
 
-def guess_heading(network: Rigger, points: Floats, sides: int) -> float:
-    """Radians to the left of -Y. Seeing the body from opposite `sides` cancels any leaning to one answer."""
+def guess_heading(network: Rigger, points: Floats, sides: int) -> tuple[float, float]:
+    """Radians to the left of -Y, and how familiar the body looks this way up, from 0 to about 0.8.
+
+    Seeing it from opposite `sides` cancels any leaning to one answer.
+    """
     turns = np.arange(VIEWS) * 2 * np.pi / sides
-    facing = _glance(network, points, list(about_z(turns)))[1].facing.mean(1).cpu().numpy()
+    glance = _glance(network, points, list(about_z(turns)))[1]
+    facing = glance.facing.mean(1).cpu().numpy()
     answers = (facing[:, 0] + 1j * facing[:, 1]) * np.exp(1j * turns)
     axis = np.exp(0.5j * np.angle((answers**2).sum()))  # this holds even if front and back are confused
-    return float(np.angle(axis * np.sign((answers.sum() / axis).real + 1e-12)))
+    sure_of_parts = glance.part.softmax(-1).amax(-1).mean().item()
+    sure_of_plan = glance.body_plan.softmax(-1).mean((0, 1)).max().item()
+    heading = np.angle(axis * np.sign((answers.sum() / axis).real + 1e-12))
+    return float(heading), float(abs(answers.mean()) * sure_of_parts * sure_of_plan)
 
 
 def ask(network: Rigger, points: Floats, body_plan: str | None) -> Opinion:
@@ -53,15 +60,12 @@ def ask(network: Rigger, points: Floats, body_plan: str | None) -> Opinion:
     trust, places = votes.trust.softmax(-1).cpu().numpy(), votes.places.cpu().numpy()
     for view, (patches, flip) in enumerate(zip(views, flips, strict=True)):
         order = TWINS if view % 2 else slice(None)
-        trust[view], places[view] = (
-            trust[view, order],
-            (places[view, order] * patches.size + patches.origin) @ flip,
-        )
+        trust[view] = trust[view, order]
+        places[view] = (places[view, order] * patches.size + patches.origin) @ flip
     landmarks = _favourite(np.hstack(list(places)), np.hstack(list(trust)), AGREEMENT * views[0].size)
     odds = dict(zip(SPANS, votes.present.mean(0).tolist(), strict=True))
-    return Opinion(
-        body_plan, landmarks, {name for name in SPANS if odds[name] + odds[opposite(name)] > 0}, views[0].size
-    )
+    present = {name for name in SPANS if odds[name] + odds[opposite(name)] > 0}
+    return Opinion(body_plan, landmarks, present, views[0].size)
 
 
 def _glance(network: Rigger, points: Floats, axes: Sequence[Floats]) -> tuple[list[Patches], Glance]:

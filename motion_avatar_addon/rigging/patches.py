@@ -48,9 +48,8 @@ def cut_patches(points: Floats, shift: Floats) -> Patches:
     masses = np.bincount(patch, mass)
     kept = np.flatnonzero((masses > 0) & (masses < PATCH**3))
     kept = np.resize(kept[np.argsort(-masses[kept], kind="stable")], PATCHES)
-    centres = np.array([np.bincount(patch, mass * axis)[kept] / masses[kept] + 1 for axis in where]).astype(
-        int
-    )
+    middles = np.array([np.bincount(patch, mass * axis)[kept] / masses[kept] for axis in where])
+    centres = (middles + 1).astype(int)
 
     windows = np.hstack([8 * _windows(solid, 2 * centres), _windows(halved, centres)])
     corner = low - margin * voxel

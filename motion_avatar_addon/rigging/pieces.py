@@ -37,10 +37,8 @@ def sort_pieces(net: Net, skeleton: Skeleton, territory: Territory) -> Pieces:
     angles = angles * np.where(central, (territory.normals * territory.bearings).sum(1), 1)
     around = np.bincount(claim, angles, shape[0] * shape[1]).reshape(shape)
     rim = np.bincount(net.pieces, np.sqrt(net.areas) * net.border)
-    bearer, solid = (
-        (around > BEARING * around.max(0).clip(0)).any(1),
-        rim < 0.3 * np.sqrt(net.totals(net.pieces)),
-    )
+    bearer = (around > BEARING * around.max(0).clip(0)).any(1)
+    solid = rim < 0.3 * np.sqrt(net.totals(net.pieces))
     return Pieces(bearer[net.pieces], solid[net.pieces], net.means(net.pieces, territory.loose) > 0.4)
 
 

@@ -29,9 +29,8 @@ class Skirt:
 
 def find_skirt(net: Net, territory: Territory, skeleton: Skeleton) -> Skirt | None:
     """Look for faces that run from one leg to the other."""
-    if len(skeleton.legs) != 2 or not {
-        side + bone for side in SIDES for bone in ("UpLeg", "Leg", "Foot")
-    } <= set(skeleton.names):
+    needed = {side + bone for side in SIDES for bone in ("UpLeg", "Leg", "Foot")}
+    if len(skeleton.legs) != 2 or not needed <= set(skeleton.names):
         return None
     if unit(skeleton.head("Head") - skeleton.head("Hips"))[2] < 0.85:  # between a bird's legs is its belly
         return None

@@ -1,11 +1,12 @@
 """Binding a mesh to an armature: its vertex groups, its modifier and its parent."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 from bpy.types import Object
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Ints
 from ..core.mesh import Skin
 
 WEIGHT_STEPS = 256
@@ -44,7 +45,7 @@ def attach(obj: Object, armature: Object, family: Collection[Object]) -> None:
 def write_weights(obj: Object, skin: Skin, names: Sequence[str]) -> None:
     """Fill the groups `names` anew. Blender sets one weight a call, so weights are rounded to steps
     that keep their sum."""
-    everything = list(range(len(obj.data.vertices)))
+    everything = list(range(len(obj.data.vertices) if obj.vertex_groups else 0))
     for name in names:
         if name in obj.vertex_groups:
             obj.vertex_groups[name].remove(everything)
@@ -66,12 +67,49 @@ def write_weights(obj: Object, skin: Skin, names: Sequence[str]) -> None:
 def read_weights(obj: Object, names: Sequence[str]) -> Floats:
     """[V, len(names)] the weights in these groups."""
     weights = np.zeros((len(obj.data.vertices), len(names)), np.float32)
-    column = {obj.vertex_groups[name].index: index for index, name in enumerate(names)}
-    for vertex in obj.data.vertices if names else ():
-        for entry in vertex.groups:
-            if entry.group in column:
-                weights[vertex.index, column[entry.group]] = entry.weight
+    if names:
+        rows, columns, values = _entries(obj, {name: column for column, name in enumerate(names)}, 1)
+        weights[rows, columns] = values
     return weights
+
+
+def read_skin(obj: Object, bone_of: Mapping[str, int], step: int = 1) -> Skin:
+    """The four heaviest bones of every `step`th vertex, by the numbers that `bone_of` gives their names.
+
+    A vertex in none of their groups follows the bone that the object is parented to, or else has no weights.
+    """
+    count = len(range(0, len(obj.data.vertices), step))
+    rows, bones, values = _entries(obj, bone_of, step)
+    order = np.lexsort([bones, -values, rows])
+    places = np.arange(len(rows)) - np.searchsorted(rows, rows)  # among the entries of the same vertex
+    kept, skin = places < 4, Skin(np.zeros((count, 4), int), np.zeros((count, 4)))
+    skin.bones[rows[kept], places[kept]] = bones[order][kept]
+    skin.weights[rows[kept], places[kept]] = values[order][kept]
+    if obj.parent_type == "BONE" and obj.parent_bone in bone_of:
+        loose = ~skin.weights.any(1)
+        skin.bones[loose, 0], skin.weights[loose, 0] = bone_of[obj.parent_bone], 1
+    return Skin(skin.bones, skin.weights / skin.weights.sum(1, keepdims=True).clip(1e-9))
+
+
+def stacked(skins: Sequence[Skin]) -> Skin:
+    """The skins of several meshes, or of none, as one."""
+    skins = [Skin(np.empty((0, 4), int), np.empty((0, 4))), *skins]
+    return Skin(np.vstack([skin.bones for skin in skins]), np.vstack([skin.weights for skin in skins]))
+
+
+def _entries(obj: Object, number_of: Mapping[str, int], step: int) -> tuple[Ints, Ints, Floats]:
+    """The row, the group's number and the value of each weight. Blender has no bulk access to them."""
+    vertices = obj.data.vertices
+    numbers = {group.index: number_of[group.name] for group in obj.vertex_groups if group.name in number_of}
+    entries = (
+        (row, numbers[entry.group], entry.weight)
+        for row, index in enumerate(range(0, len(vertices), step))
+        for entry in vertices[index].groups
+        if entry.group in numbers
+    )
+    table = np.fromiter(chain.from_iterable(entries), float).reshape(-1, 3)
+    rows, groups, values = table[table[:, 2] > 0].T
+    return rows.astype(int), groups.astype(int), values
 
 
 def _swaps_sides(obj: Object, mirror: Object, armature: Object) -> bool:

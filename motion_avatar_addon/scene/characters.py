@@ -14,12 +14,14 @@ from ..core.bvh import read_bvh
 from ..core.character import Character
 from ..core.clip import Clip
 from ..core.errors import MotionAvatarError
+from ..core.limits import check_file_frames
 from ..core.mesh import Mesh, Skin
 from ..core.rotations import from_6d, to_6d
 from ..core.skeleton import Skeleton
 from .armatures import read_rig
+from .binding import read_skin, stacked
 from .files import import_character
-from .meshes import read_object
+from .meshes import merged, read_object
 from .objects import frame_rate, meshes_of, selection_kept, set_frame_rate
 from .versions import SLOTTED
 
@@ -30,8 +32,9 @@ def read_character(path: Path) -> Character:
     """Of several armatures in an FBX, GLB, glTF or BVH file, the one with the most bones."""
     if path.suffix.lower() == ".bvh":
         clip = read_bvh(path)
+        check_file_frames(path.stem, len(clip))
         return Character(clip.skeleton, *_skinned([], clip.skeleton), {path.stem: clip})
-    with _scratch_scene():
+    with scratch_scene():
         known = set(bpy.data.actions)
         armatures = [obj for obj in import_character(path) if obj.type == "ARMATURE"]
         if not armatures:
@@ -54,7 +57,7 @@ def read_character(path: Path) -> Character:
 
 
 @contextmanager
-def _scratch_scene() -> Iterator[None]:
+def scratch_scene() -> Iterator[None]:
     """Whatever is made in the block is removed after it."""
     window, before = bpy.context.window, set(bpy.data.user_map())
     own = window.scene, window.view_layer
@@ -77,25 +80,9 @@ def _own_name(action: Action, armature: Object, taken: set[str]) -> str:
 
 
 def _skinned(objects: list[Object], skeleton: Skeleton) -> tuple[Mesh, Skin]:
-    vertices, faces = np.empty((0, 3)), np.empty((0, 3), int)
-    weights = [np.empty((0, len(skeleton.names) + 4))]  # a skeleton may have fewer than four bones
-    for obj in objects:
-        shown = read_object(obj).shown
-        faces = np.concatenate([faces, shown.faces + len(vertices)])
-        vertices = np.concatenate([vertices, shown.vertices])
-        own = np.zeros((len(shown.vertices), len(skeleton.names) + 4))
-        bone_of = {g.index: skeleton.index(g.name) for g in obj.vertex_groups if g.name in skeleton.names}
-        for vertex in obj.data.vertices:
-            for entry in vertex.groups:
-                if entry.group in bone_of:
-                    own[vertex.index, bone_of[entry.group]] = entry.weight
-        if obj.parent_type == "BONE" and obj.parent_bone in skeleton.names:
-            own[~own.any(1), skeleton.index(obj.parent_bone)] = 1
-        weights.append(own)
-    table = np.concatenate(weights)
-    bones = np.argsort(-table, axis=1, kind="stable")[:, :4]
-    heaviest = np.take_along_axis(table, bones, 1)
-    return Mesh(vertices, faces), Skin(bones * (heaviest > 0), heaviest / heaviest.sum(1).clip(1e-9)[:, None])
+    bone_of = {name: bone for bone, name in enumerate(skeleton.names)}
+    mesh = merged([read_object(obj).shown for obj in objects])
+    return mesh, stacked([read_skin(obj, bone_of) for obj in objects])
 
 
 def _moves_bones(armature: Object, action: Action) -> bool:
@@ -118,6 +105,7 @@ def _play(armature: Object, action: Action, skeleton: Skeleton, rest_inverse: Fl
         bone.matrix_basis.identity()
     order = [bones.find(name) for name in skeleton.names]
     first, last = map(round, action.frame_range)
+    check_file_frames(action.name, last - first + 1)
     posed = np.empty((max(last - first, 1) + 1, len(order), 4, 4))
     columns = np.empty(16 * len(bones), np.float32)
     for frame in range(len(posed)):

@@ -11,13 +11,13 @@ from bpy.types import Image, Object
 from ..avatar import assets
 from ..avatar.animal.breeding import unhonoured
 from ..avatar.animal.builder import build_animal
-from ..avatar.budget import check_budget
 from ..avatar.human import build_human
 from ..avatar.picture import generator, models
 from ..avatar.picture.generator import CutOut
-from ..avatar.picture.pictures import Pixels
+from ..avatar.picture.pictures import Pixels, check_picture
 from ..core.arrays import Floats
 from ..core.errors import CancelledError, MotionAvatarError
+from ..core.limits import check_budget
 from ..core.mesh import Mesh
 from ..core.plan import Plan
 from ..rigging.fit import fit_skeleton
@@ -62,6 +62,8 @@ class Generating:
             )
         self.request = request
         self.image = Path(bpy.path.abspath(str(request.image))).expanduser() if request.image else None
+        if self.image:
+            check_picture(self.image)
 
     def avatar(self, plan: Plan, progress: Progress) -> Avatar:
         if self.image or self.request.generator == "picture":

@@ -52,11 +52,25 @@ def read_object(obj: Object) -> MeshObject:
     return MeshObject(Handle.of(obj), matrix, _in_world(obj.data, matrix), shown, sources)
 
 
-def rest_vertices(objects: Sequence[Object]) -> Floats:
-    """The vertices of rigged meshes as they were bound."""
-    return np.concatenate(
-        [np.empty((0, 3))] + [_in_world(obj.data, np.array(obj.matrix_world)) for obj in objects]
-    )
+def count_triangles(objects: Sequence[Object]) -> int:
+    """As their modifiers show them."""
+    graph = bpy.context.evaluated_depsgraph_get()
+    shown = [obj.evaluated_get(graph).data for obj in objects]
+    return sum(len(data.loops) - 2 * len(data.polygons) for data in shown)
+
+
+def merged(meshes: Sequence[Mesh]) -> Mesh:
+    """The vertices and faces of several meshes, or of none, as one."""
+    meshes = [Mesh(np.empty((0, 3)), np.empty((0, 3), int)), *meshes]
+    firsts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
+    faces = [mesh.faces + first for mesh, first in zip(meshes, firsts, strict=False)]
+    return Mesh(np.vstack([mesh.vertices for mesh in meshes]), np.vstack(faces))
+
+
+def rest_vertices(objects: Sequence[Object], step: int = 1) -> Floats:
+    """Every `step`th vertex of each rigged mesh, as it was bound."""
+    points = [_in_world(obj.data, np.array(obj.matrix_world))[::step] for obj in objects]
+    return np.vstack([np.empty((0, 3)), *points])
 
 
 def write_mesh(mesh: Mesh, name: str, location: Floats) -> Object:

@@ -113,9 +113,8 @@ def _studio(objects: list[Object], stance: Stance, height: float, size: int) -> 
         for obj in (*objects, scene.camera, _floor(stance, height), _sun(stance)):
             scene.collection.objects.link(obj)
         scene.view_layers[0].update()
-        with (
-            ExitStack() as stack
-        ):  # one hard sun and a sky that nothing blocks leave no noise in four samples
+        # One hard sun and a sky that nothing blocks leave no noise in four samples.
+        with ExitStack() as stack:
             for obj in (obj for obj in scene.objects if obj.type == "MESH"):
                 stack.enter_context(changed(obj, visible_diffuse=False))
                 for socket in _specular_sockets(obj):

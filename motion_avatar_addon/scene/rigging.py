@@ -9,13 +9,14 @@ from bpy.types import Object
 
 from ..core.arrays import Ints
 from ..core.errors import MotionAvatarError
+from ..core.limits import check_rigged_triangles
 from ..core.mesh import Mesh, Skin
 from ..rigging.autorig import Rigged, rig
 from ..runtime.progress import Progress
 from .animating import Animating, animate_rig
 from .armatures import write_armature
 from .binding import attach, write_weights
-from .meshes import MeshObject, read_object
+from .meshes import MeshObject, count_triangles, merged, read_object
 from .objects import armature_of, require_editable
 from .work import Outcome, Request, Work
 
@@ -59,12 +60,11 @@ def write_rig_for(objects: Sequence[Object], rigged: Rigged) -> Object:
 
 def joined(parts: Sequence[MeshObject]) -> tuple[Mesh, list[Ints]]:
     """What the objects show as one mesh, and for each object the vertices that stand for its own."""
-    firsts = np.cumsum([0] + [len(part.shown.vertices) for part in parts[:-1]])
-    vertices = np.concatenate([part.shown.vertices for part in parts])
-    if not np.isfinite(vertices).all() or not all(np.isfinite(part.base).all() for part in parts):
+    mesh = merged([part.shown for part in parts])
+    if not np.isfinite(mesh.vertices).all() or not all(np.isfinite(part.base).all() for part in parts):
         raise MotionAvatarError("The mesh has NaN or infinite coordinates; delete those vertices first.")
-    faces = np.concatenate([part.shown.faces + first for part, first in zip(parts, firsts, strict=True)])
-    return Mesh(vertices, faces), [first + part.twins() for part, first in zip(parts, firsts, strict=True)]
+    firsts = np.cumsum([0, *(len(part.shown.vertices) for part in parts)])
+    return mesh, [first + part.twins() for part, first in zip(parts, firsts, strict=False)]
 
 
 def unchanged(part: MeshObject, armature: Object | None = None) -> Object:
@@ -86,6 +86,7 @@ def rig_meshes(
     animating = Animating(request) if request else None
     for obj in meshes:
         require_editable(obj)
+    check_rigged_triangles(count_triangles(meshes))
     parts = [read_object(obj) for obj in meshes]
 
     def compute(progress: Progress) -> Callable[[], Outcome]:

@@ -4,17 +4,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import Context, UILayout
 
-from ..avatar import budget
 from ..avatar.picture import models
+from ..core import limits
 from ..core.errors import MotionAvatarError
 from ..runtime.memory import free_models
-from ..runtime.progress import Progress
 from .operators import JobOperator, status
 
 if TYPE_CHECKING:
@@ -45,15 +44,15 @@ class AvatarSettings(bpy.types.PropertyGroup):
     triangles: IntProperty(
         name="Triangles",
         description="The most that the mesh may have",
-        default=budget.TRIANGLES,
-        min=budget.FEWEST_TRIANGLES,
-        max=budget.MOST_TRIANGLES,
+        default=limits.TRIANGLES,
+        min=limits.FEWEST_TRIANGLES,
+        max=limits.MOST_TRIANGLES,
         step=1000,
     )
     texture_size: EnumProperty(
         name="Texture",
-        items=[(str(size), f"{size} px", "") for size in budget.TEXTURE_SIZES],
-        default=str(budget.TEXTURE_SIZE),
+        items=[(str(size), f"{size} px", "") for size in limits.TEXTURE_SIZES],
+        default=str(limits.TEXTURE_SIZE),
     )
     made_by: StringProperty(description="The generator that made the last character")
     picture: PointerProperty(
@@ -154,29 +153,6 @@ class MOTION_AVATAR_OT_show_picture(AvatarOperator):
         return super().finish(context, write)
 
 
-class MOTION_AVATAR_OT_download_pictures(JobOperator):
-    """Download the picture models that are missing, and check that they work on this computer"""
-
-    bl_idname = "motion_avatar.download_pictures"
-    bl_label = "Download Picture Models"
-    bl_options: ClassVar[set[str]] = set()
-
-    def begin(self, context: Context, request: "Request") -> "Work":
-        from ..scene.operations import set_up_pictures
-        from ..scene.work import Outcome, may_download
-
-        drawing, online = context.scene.motion_avatar.avatar.generator != "own", may_download()
-
-        def compute(progress: Progress) -> "Callable[[], Outcome]":
-            try:
-                set_up_pictures(drawing, online, progress)
-            finally:
-                installed.refresh()
-            return lambda: Outcome(None)
-
-        return compute
-
-
 class MOTION_AVATAR_OT_free_memory(bpy.types.Operator):
     """Unload SDXL or TripoSR now, to leave the memory to a render. Two idle minutes do it too"""
 
@@ -224,10 +200,13 @@ class MOTION_AVATAR_PT_avatar(bpy.types.Panel):
 def _picture_buttons(layout: UILayout, generator: str) -> None:
     own = generator == "own"
     if missing := installed.to_shape if own else installed.to_draw:
-        layout.operator("motion_avatar.download_pictures", icon="IMPORT")
+        layout.operator("motion_avatar.download_models", icon="IMPORT").group = "own" if own else "all"
         layout.label(text=f"{'TripoSR' if own else 'SDXL and TripoSR'}: {missing:.1f} GB", icon="BLANK1")
     elif generator == "auto" and not installed.ready:
-        layout.operator("motion_avatar.download_pictures", text="Check Picture Models", icon="FILE_REFRESH")
+        check = layout.operator(
+            "motion_avatar.download_models", text="Check Picture Models", icon="FILE_REFRESH"
+        )
+        check.group = "all"
     else:
         row = layout.row(align=True)
         row.operator("motion_avatar.show_picture")
@@ -242,7 +221,6 @@ CLASSES = (
     AvatarSettings,
     MOTION_AVATAR_OT_generate,
     MOTION_AVATAR_OT_show_picture,
-    MOTION_AVATAR_OT_download_pictures,
     MOTION_AVATAR_OT_free_memory,
     MOTION_AVATAR_PT_avatar,
 )

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from ...core.plan import Looks, Plan
+from ...core.skeleton import standard_skeleton
 from ...core.vocabulary import BODY_PLAN_OF, COLOURS
 from .figure import Row
 from .palette import colour
@@ -30,10 +31,14 @@ def describe(plan: Plan, seed: int, rng: np.random.Generator) -> Row:
 
 
 def unhonoured(plan: Plan) -> list[str]:
-    """A sentence for each of the Plan's parts that the built-in body cannot show."""
+    """A sentence for each of the Plan's parts that the built-in body cannot show, or cannot move."""
     row = _kind(plan)
     missing = [part.name for part in plan.looks.parts if _with_part(row, part.name, part.colour) is None]
-    return [f'The built-in {plan.species} cannot show "{name}".' for name in missing]
+    warnings = [f'The built-in {plan.species} cannot show "{name}".' for name in missing]
+    winged = any(part.name == "wings" for part in plan.looks.parts)
+    if winged and not standard_skeleton(plan.body_plan, optional=True).chain("LeftWing"):
+        warnings.append(f"The wings of a {plan.species} get no bones, so they stay still.")
+    return warnings
 
 
 def _kind(plan: Plan) -> Row:
@@ -49,7 +54,7 @@ def _kind(plan: Plan) -> Row:
         if plan.species in subject and word in plan.species.split():  # the mouse in "a sand mouse"
             return False
         return species == plan.species or (
-            BODY_PLAN_OF[species] == plan.body_plan and noun_phrase.endswith(word)
+            BODY_PLAN_OF[species] == BODY_PLAN_OF[plan.species] and noun_phrase.endswith(word)
         )
 
     words = [(word, name) for name, row in VARIANTS.items() for word in (name, *row.get("words", ()))]

@@ -6,12 +6,14 @@ from functools import partial
 import numpy as np
 
 from ...core.arrays import UP, Floats
+from ...core.limits import TEXTURE_SIZE, TRIANGLES
+from ...core.lines import resampled
 from ...core.mesh import Mesh
 from ...core.plan import Plan
 from ...core.skeleton import MIRROR, Skeleton, assemble_skeleton, standard_skeleton
 from ...core.vocabulary import BODY_PLAN_OF, METRES
 from ...runtime.progress import SILENT, Progress
-from ..finishing import TEXTURE_SIZE, TRIANGLES, finish
+from ..finishing import finish
 from ..finishing.finish import mirrored, without_floaters
 from ..finishing.reduce import reduce
 from ..finishing.topology import compacted
@@ -19,7 +21,7 @@ from .body import shape
 from .breeding import describe
 from .coat import Coat
 from .field import grid_for, sample, surface
-from .figure import Figure, resample
+from .figure import Figure
 from .variety import SPECIES, mutant
 
 _RAW_TRIANGLES = 170_000  # before the surface is reduced
@@ -97,7 +99,6 @@ def _skeleton(figure: Figure, body_plan: str, metres: float) -> Skeleton:
     for name in lines.keys() & standard.keys():
         line, count = lines[name], len(standard[name])
         if len(line) != count:
-            travelled = np.r_[0, np.cumsum(np.linalg.norm(np.diff(line, axis=0), axis=1))]
-            line = resample(line, np.linspace(0, travelled[-1], count), travelled)
+            line = resampled(line, np.linspace(0, 1, count))
         chains[name] = _to_world(line, figure, metres)
     return assemble_skeleton(chains)

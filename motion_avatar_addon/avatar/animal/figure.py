@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, unit
+from ...core.lines import points_at
 from .solids import Cone, Plate, Slit, Solid
 
 Row = dict[str, Any]  # a species' line of the table
@@ -147,7 +148,7 @@ def square_to(axis: Floats, hint: Floats) -> Floats:
 def resample(knots: Floats, places: ArrayLike, stations: Floats | None = None) -> Floats:
     """Rows interpolated at `places`; the knots lie evenly from 0 to 1 unless their stations are given."""
     known = np.linspace(0, 1, len(knots)) if stations is None else stations
-    return np.stack([np.interp(np.asarray(places), known, column) for column in knots.T], axis=-1)
+    return points_at(np.asarray(places), known, knots)
 
 
 def spline(knots: ArrayLike, steps: int = 3) -> Floats:

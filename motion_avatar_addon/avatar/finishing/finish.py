@@ -7,9 +7,9 @@ from scipy.spatial import KDTree
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import MotionAvatarError
+from ...core.limits import TEXTURE_SIZE, TRIANGLES
 from ...core.mesh import Mesh
 from ...runtime.progress import SILENT, Progress
-from ..budget import TEXTURE_SIZE, TRIANGLES
 from .reduce import reduce
 from .texture import as_uvs, bake
 from .topology import area_vectors, compacted, dot, shells, vertex_normals, vertex_sums

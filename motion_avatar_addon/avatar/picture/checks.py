@@ -33,9 +33,8 @@ def check_background_remover(progress: Progress) -> str:
 
 
 def check_sdxl(progress: Progress) -> str:
-    picture = drawn("a photo of one red apple, plain white background", [1024, 1024], 0, progress).astype(
-        float
-    )
+    prompt = "a photo of one red apple, plain white background"
+    picture = drawn(prompt, [1024, 1024], 0, progress).astype(float)
     red = (picture[..., 0] > 1.4 * picture[..., 1:].max(2) + 10).mean()
     grain = np.median(np.abs(np.diff(picture, axis=0)))
     if not 0.02 < red < 0.9 or grain > 8:

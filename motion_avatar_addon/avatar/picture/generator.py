@@ -11,13 +11,14 @@ import numpy as np
 
 from ...core.arrays import UP, Floats
 from ...core.errors import MotionAvatarError
+from ...core.limits import TEXTURE_SIZE, TRIANGLES
 from ...core.mesh import Mesh
 from ...core.plan import Plan
 from ...core.rotations import from_rotvec
 from ...runtime.memory import is_out_of_memory, reporting, run_large
 from ...runtime.progress import SILENT, Progress
 from ...runtime.store import hub_model
-from ..finishing import TEXTURE_SIZE, TRIANGLES, finish
+from ..finishing import finish
 from ..finishing.finish import without_floaters
 from .models import DRAWING
 from .pictures import Pixels, faults, framed, has_subject, is_blank, is_cut_out, read_picture, without_specks

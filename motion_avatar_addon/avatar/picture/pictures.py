@@ -1,5 +1,7 @@
 """Pictures as arrays: reading the artist's own, judging a cut-out, and framing it for TripoSR."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy import ndimage
 
 from ...core.arrays import Floats
 from ...core.errors import MotionAvatarError
+from ...core.limits import MOST_MEGAPIXELS
 
 Pixels = NDArray[np.uint8]  # [H, W, channels] sRGB, top row first; a fourth channel is straight alpha
 
@@ -18,19 +21,17 @@ _SPECK = 0.03  # of the largest piece's area
 _SMALLEST = 16  # pixels from end to end of a subject
 
 
+def check_picture(path: Path) -> None:
+    """Refuse a file that is missing, too large or no picture, from its header alone."""
+    with _opened(path):
+        pass
+
+
 def read_picture(path: Path) -> Pixels:
     """RGBA, the right way up."""
-    try:
-        with Image.open(path, formats=("PNG", "JPEG", "WEBP")) as file:
-            picture = ImageOps.exif_transpose(file)
-    except FileNotFoundError as error:
-        raise MotionAvatarError(f"There is no picture at {path}: choose the file again.") from error
-    except Image.DecompressionBombError as error:
-        raise MotionAvatarError(f"{path.name} is too large: scale it down to {_LARGEST} pixels.") from error
-    except (OSError, ValueError, SyntaxError) as error:
-        raise MotionAvatarError(
-            f"{path.name} cannot be read: save it as a PNG, JPEG or WebP picture."
-        ) from error
+    with _opened(path) as file:
+        file.draft(None, (_LARGEST, _LARGEST))  # a JPEG can be decoded at a fraction of its size
+        picture = ImageOps.exif_transpose(file)
     if picture.mode.startswith("I"):  # 16-bit grey, which converting would clip to white
         levels = np.asarray(picture)
         clear = levels == picture.info.get("transparency", -1)
@@ -38,6 +39,25 @@ def read_picture(path: Path) -> Pixels:
     picture = picture.convert("RGBA")
     picture.thumbnail((_LARGEST, _LARGEST))
     return np.array(picture)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path, formats=("PNG", "JPEG", "WEBP")) as file:
+            if file.width * file.height > MOST_MEGAPIXELS * 10**6:
+                raise Image.DecompressionBombError
+            yield file
+    except FileNotFoundError as error:
+        raise MotionAvatarError(f"There is no picture at {path}: choose the file again.") from error
+    except Image.DecompressionBombError as error:
+        raise MotionAvatarError(
+            f"{path.name} is too large: scale it down to {MOST_MEGAPIXELS} megapixels or less."
+        ) from error
+    except (OSError, ValueError, SyntaxError) as error:
+        raise MotionAvatarError(
+            f"{path.name} cannot be read: save it as a PNG, JPEG or WebP picture."
+        ) from error
 
 
 def is_cut_out(rgba: Pixels) -> bool:

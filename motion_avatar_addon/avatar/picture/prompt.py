@@ -21,12 +21,8 @@ class View:
     species: str  # stands in when a picture comes with no name
 
 
-VIEWS = {
-    body_plan: View(**row)
-    for body_plan, row in json.loads(
-        Path(__file__).with_name("views.json").read_text(encoding="utf-8")
-    ).items()
-}
+_TABLE = json.loads(Path(__file__).with_name("views.json").read_text(encoding="utf-8"))
+VIEWS = {body_plan: View(**row) for body_plan, row in _TABLE.items()}
 
 
 def picture_prompt(plan: Plan) -> str:

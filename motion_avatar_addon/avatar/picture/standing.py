@@ -83,9 +83,8 @@ def _mirror(points: Floats, tree: KDTree, probes: Floats, normal: Floats) -> tup
     for _ in range(25):
         images = probes - 2 * ((probes - centre) @ normal)[:, None] * normal
         distances, nearest = tree.query(images, eps=0.5)
-        weights = 1 / (
-            distances + np.median(distances) + 1e-12
-        )  # a leg that is out of step counts for little
+        # A leg that is out of step counts for little.
+        weights = 1 / (distances + np.median(distances) + 1e-12)
         centre = np.average(probes + points[nearest], axis=0, weights=weights) / 2
         pairs = ((probes - centre) * weights[:, None]).T @ (points[nearest] - centre)
         normal = np.linalg.eigh(pairs + pairs.T)[1][:, 0]

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 import torch
+from scipy.ndimage import maximum_filter
 from torch import Tensor, nn
 from torch.nn.functional import grid_sample
 
-from ...core.arrays import Bools, Floats, Ints
+from ...core.arrays import Floats, Ints
 from ...core.mesh import Mesh
 from ...runtime.progress import SILENT, Progress
 from ..finishing import extract_surface
@@ -50,7 +51,9 @@ class Triplane:
         offsets = np.indices((_BLOCK,) * 3).reshape(3, -1).T
         places, samples = [], []
         stage = progress.part(0.3, 0.9)
-        while len(blocks := np.argwhere(~known & _spread(has_inside) & _spread(has_outside))):
+        while len(
+            blocks := np.argwhere(~known & maximum_filter(has_inside, 3) & maximum_filter(has_outside, 3))
+        ):
             values = grid.sample(_BLOCK * blocks, offsets, stage)
             at, stage = tuple(blocks.T), progress.part(0.9, 0.9)
             known[at], has_inside[at], has_outside[at] = True, values.max(1) > 0, values.min(1) <= 0
@@ -92,13 +95,3 @@ class Grid:
             )
             values.append(self.triplane.rest(xy.add_(xz).add_(yz))[:, 0] - SURFACE)
         return torch.cat(values).view(len(corners), -1).cpu().numpy()
-
-
-def _spread(blocks: Bools) -> Bools:
-    """These blocks and the 26 around each."""
-    for axis in range(3):
-        before, blocks = blocks.swapaxes(0, axis), blocks.copy()
-        after = blocks.swapaxes(0, axis)
-        after[1:] |= before[:-1]
-        after[:-1] |= before[1:]
-    return blocks

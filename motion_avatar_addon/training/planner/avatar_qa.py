@@ -10,13 +10,12 @@ from typing import Any
 from ...core.errors import MotionAvatarError
 from ...core.files import replacing
 from ...core.plan import Plan
-from ...planner.answer import Context, Example
-from ...planner.assembly import make_plan, revise_plan
-from ...planner.form import Form, Speller
-from ...planner.wording import split_words
+from ...planner.answer import Context
+from ...planner.form import Speller
 from .draft import Draft
 from .follow_ups import make_follow_up
 from .generator import make_first_prompt
+from .lessons import dictated
 
 INSTRUCTION = "Name the animal and the motion that the user asks for."
 NOTHING = "No animal and no motion are named."
@@ -66,12 +65,8 @@ def make_items(seed: int) -> Iterator[dict[str, Any]]:
                 plan = dictated(example, speller, plan)
             except (LookupError, MotionAvatarError):  # such as a follow-up about a step that is not there
                 break
-            turns.append(
-                (
-                    _typed(example.prompt, random),
-                    _output(plan) if turns or plan.subject or plan.steps else NOTHING,
-                )
-            )
+            understood = turns or plan.subject or plan.steps
+            turns.append((_typed(example.prompt, random), _output(plan) if understood else NOTHING))
             if not plan.steps:
                 break
             example = make_follow_up(
@@ -81,15 +76,6 @@ def make_items(seed: int) -> Iterator[dict[str, Any]]:
             seen.add(key)
             *history, (said, output) = turns
             yield {"instruction": INSTRUCTION, "input": said, "output": output, "history": history}
-
-
-def dictated(example: Example, speller: Speller, previous: Plan | None = None) -> Plan:
-    """The plan that a model which wrote the example's answer would give. LookupError if none can."""
-    wording, tokens = split_words(example.prompt), iter(speller.answer(example))
-    answer = Form(
-        wording, speller, lambda options, _: {o: o for o in options}[next(tokens)], example.context
-    ).fill()
-    return revise_plan(previous, wording, answer) if previous else make_plan(wording, answer)
 
 
 def _typed(prompt: str, random: Random) -> str:

@@ -7,13 +7,12 @@ from pathlib import Path
 from random import Random
 from typing import Literal
 
+from ...planner.verbs import gerund, past, present
+
 Tense = Literal["base", "present", "past", "gerund", "noun"]
 
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _SLOT = re.compile(r"\$([a-z]+)")
-_DOUBLES_ITS_END = re.compile(
-    r"(?:^|^drop)(?:[^aeiou]|qu)*[aeiou][^aeiouwxy]$|^(?:patrol|sidestep|backflip|uppercut)$"
-)
 _PRONOUNS = ("they", "them", "self")
 
 
@@ -59,21 +58,13 @@ def inflect(phrase: str, tense: Tense) -> str:
 
 
 def _inflect_verb(verb: str, tense: Tense) -> str:
-    ends_in_y = re.search(r"[^aeiou]y$", verb)
-    stem = verb + verb[-1] if _DOUBLES_ITS_END.search(verb) else re.sub(r"(?<![eo])e$", "", verb)
     match tense:
-        case "present" if verb == "have":
-            return "has"
-        case "present" if ends_in_y:
-            return verb[:-1] + "ies"
         case "present":
-            return verb + ("es" if re.search(r"(?:s|sh|ch|x|z|[dg]o)$", verb) else "s")
-        case "past" if verb in tables()["pasts"]:
-            return tables()["pasts"][verb][0]
+            return present(verb)
         case "past":
-            return verb[:-1] + "ied" if ends_in_y else stem.removesuffix("e") + "ed"
+            return tables()["pasts"].get(verb, [past(verb)])[0]
         case "gerund":
-            return verb[:-2] + "ying" if verb.endswith("ie") else stem + "ing"
+            return gerund(verb)
     return verb
 
 

@@ -9,7 +9,7 @@ from ...core.errors import MotionAvatarError
 from ...core.plan import Looks, Part, Plan, Step
 from ...planner.answer import OVERALL
 from ...planner.guest import find_guest, load_guest
-from ...planner.model import Planner, load_tuned
+from ...planner.model import Planner, Tuned
 from ...planner.reader import read_prompt
 from ...planner.wording import SMALL_WORDS, split_words
 from ...runtime.progress import printed
@@ -48,7 +48,7 @@ def score_planners(adapter: Path, other: str | None = None) -> dict[str, dict[st
         "animals": [prompt for prompt in right if right[prompt].species not in ("human", REFUSED)],
     }
     guest = find_guest(other, True, printed()) if other else hub_model("planner")
-    for name, planner in (("tuned", load_tuned(adapter)), (other or "untuned", load_guest(guest))):
+    for name, planner in (("tuned", Tuned(adapter)), (other or "untuned", load_guest(guest))):
         plans = read_all(right, planner)
         for group, prompts in groups.items():
             table[f"{name}, {group}"] = score({prompt: plans[prompt] for prompt in prompts}, right)
@@ -87,13 +87,12 @@ def follow_up(before: Plan, said: str, planner: Planner) -> str:
 def _plan(notation: str) -> Plan:
     species, looks, actions = (column.strip() for column in notation.split(":"))
     colour, _, part = looks.partition(" ")
-    known = (
-        Looks(colour=colour)
-        if part == OVERALL
-        else Looks(parts=(Part(part, colour),))
-        if part
-        else Looks(looks or None)
-    )
+    if part == OVERALL:
+        known = Looks(colour=colour)
+    elif part:
+        known = Looks(parts=(Part(part, colour),))
+    else:
+        known = Looks(sex=looks or None)
     return Plan(species, f"a {species}", known, tuple(Step(action, action) for action in _listed(actions)))
 
 

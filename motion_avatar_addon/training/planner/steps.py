@@ -21,6 +21,12 @@ _COMMONEST = (
 )
 _GAITS = ("walk", "run", "trot", "sneak", "jump")
 _TRAVELS = (*_GAITS, "crawl", "turn", "swim", "fly", "glide", "slither")
+_AUXILIARIES: list[tuple[str, Tense]] = [
+    ("start", "gerund"),
+    ("begin to", "base"),
+    ("keep", "gerund"),
+    ("try to", "base"),
+]
 _ELEMENT_OF = {
     "bird": "air_verbs",
     "winged_quadruped": "air_verbs",
@@ -100,12 +106,8 @@ def verb_phrase(draft: Draft, tense: Tense) -> tuple[str, str]:
         return action, draft.say(inflect(f"{draft.random.choice(['do', 'perform'])} a {phrase}", tense))
     action, phrase = draw_verb(draft)
     if draft.chance(0.04):
-        start, rest = draft.random.choice(
-            [("start", "gerund"), ("begin to", "base"), ("keep", "gerund"), ("try to", "base")]
-        )
-        return action, draft.say(
-            f"{inflect(start, tense)} {inflect(phrase, 'gerund' if rest == 'gerund' else 'base')}"
-        )
+        start, rest = draft.random.choice(_AUXILIARIES)
+        return action, draft.say(f"{inflect(start, tense)} {inflect(phrase, rest)}")
     return action, draft.say(inflect(phrase, tense))
 
 
@@ -134,10 +136,8 @@ def write_step(draft: Draft, tense: Tense, brief: bool = False) -> str:
 
 def _step_with_another(draft: Draft, tense: Tense, action: str, text: str) -> str:
     """Two things are done at once."""
-    link, end = (
-        "(while/while/whilst)" if tense in ("gerund", "noun") else "(while/while/while/whilst/,/,/)",
-        "",
-    )
+    link = "(while/while/whilst)" if tense in ("gerund", "noun") else "(while/while/while/whilst/,/,/)"
+    end = ""
     if draft.chance(0.75):
         tense = "gerund"
     else:

@@ -1,7 +1,5 @@
 """LoRA tuning of the planner. The loss is taken where the grammar leaves a choice, over that choice alone."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,14 +9,16 @@ from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from transformers import LlamaModel
 
 from ...core.files import replacing
-from ...planner.answer import Example
-from ...planner.form import Form, Speller
-from ...planner.model import ADAPTER_FILE, load_base
-from ...planner.wording import split_words
+from ...planner.form import Speller
+from ...planner.model import ADAPTER_FILE
+from ...runtime.device import fast_dtype
+from ...runtime.pretrained import load_pretrained
 from ..loop import Schedule, fit
 from .generator import make_example
+from .lessons import Lesson, make_lesson
 
 STEPS = 2400
 ROWS, ROW_TOKENS = 4, 128  # a batch: about 14 examples, packed end to end
@@ -27,41 +27,13 @@ SCALE = 2
 FIRST_TUNED_LAYER = 4  # the backward pass stops here
 
 
-@dataclass(frozen=True)
-class Lesson:
-    tokens: list[int]  # the question, then the answer
-    choices: dict[int, list[int]]  # a position in `tokens` to what the grammar allows there
-
-
-def make_lesson(example: Example, speller: Speller) -> Lesson | None:
-    """None where the grammar cannot write the answer, as when a copy uses up the wrong repeat of a word."""
-    wording = split_words(example.prompt)
-    lesson = Lesson(speller.question(wording, example.context), {})
-    answer = iter(speller.answer(example))
-
-    def dictate(options: Collection[int], guess: Sequence[int]) -> int:
-        token = next(answer)
-        if token not in options:
-            raise LookupError
-        if len(options) > 1:
-            lesson.choices[len(lesson.tokens)] = list(options)
-        lesson.tokens.append(token)
-        return token
-
-    try:
-        Form(wording, speller, dictate, example.context).fill()
-    except LookupError:
-        return None
-    return lesson
-
-
 def train_planner(run: Path, out: Path, steps: int = STEPS, start: Path | None = None) -> None:
     """Tune, from the checkpoint in the folder `run` if any, and write the adapter into the folder `out`.
 
     `start` is the folder of an adapter to go on from.
     """
     torch.manual_seed(0)
-    trunk = load_base()
+    trunk = load_pretrained(LlamaModel, "planner", dtype=fast_dtype(), use_safetensors=True)
     trunk.set_attn_implementation("eager")  # on such short texts its backward pass is the quicker
     layers = "|".join(map(str, range(FIRST_TUNED_LAYER, trunk.config.num_hidden_layers)))
     config = LoraConfig(r=RANK, lora_alpha=SCALE * RANK, target_modules=rf"layers\.({layers})\..*_proj")

@@ -4,9 +4,9 @@ import numpy as np
 
 from ...avatar.animal.builder import random_body
 from ...avatar.assets import table
-from ...avatar.body import NEUTRAL_HEIGHT, PHYSIQUE, build_body
 from ...avatar.human import build_human
-from ...avatar.outfit import describe
+from ...avatar.human.body import NEUTRAL_HEIGHT, PHYSIQUE, build_body
+from ...avatar.human.outfit import describe
 from ...core.arrays import UP, Floats
 from ...core.mesh import Mesh
 from ...core.plan import Looks, Part, Plan

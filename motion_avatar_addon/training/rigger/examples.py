@@ -11,6 +11,7 @@ from ...core.rotations import about_z, between, from_rotvec
 from ...core.skeleton import BODY_PLANS
 from ...rigging.landmarks import SPANS, among
 from ...rigging.patches import POINTS, Patches, cut_patches
+from ...rigging.surface import PLASTIC_STEPS
 from .figure import Figure
 from .poses import vary
 from .props import adorn, as_toy, graft, on_base, with_wings
@@ -27,7 +28,7 @@ SHARES = {
     "octopod": 0.06,
 }
 ARTISTS_SHARE = 0.55  # at the most; less for a body plan of which they made few
-_SPREAD = (np.arange(POINTS) * np.array([[0.7548776662], [0.5698402910]])) % 1
+_SPREAD = (np.arange(POINTS) * PLASTIC_STEPS[:, None]) % 1
 _SPREAD = np.where(_SPREAD.sum(0) > 1, 1 - _SPREAD, _SPREAD).astype(np.float32)
 
 
@@ -106,9 +107,8 @@ def _warp(figure: Figure, random: Generator, symmetric: bool) -> Figure:
     def waves(where: Floats, frequency: float, height: float) -> Floats:
         folded = np.column_stack([np.abs(where[:, 0]), where[:, 1:]])
         phases = folded @ random.normal(0, frequency, (3, 4)).astype(np.float32)
-        moves = np.sin(phases + 7 * random.random(4, np.float32)) @ random.normal(0, height, (4, 3)).astype(
-            np.float32
-        )
+        phases += 7 * random.random(4, np.float32)
+        moves = np.sin(phases) @ random.normal(0, height, (4, 3)).astype(np.float32)
         moves[:, 0] *= np.clip(where[:, 0] / 0.1, -1, 1)
         return moves
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.files import replacing
+from ...core.lines import distances_to_bones
 from ...core.mesh import Mesh
-from ...rigging.landmarks import ONWARD, among, distances_to_bones, to_landmarks
+from ...rigging.landmarks import ONWARD, among, to_landmarks
 
 INFLUENCES = 3
 BLEND = 0.012  # of the longest side: the width over which weights pass from one bone to the next

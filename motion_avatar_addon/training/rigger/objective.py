@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...core.arrays import Ints
-from ...rigging.landmarks import COUNT, ONWARD, PARENTS, SPANS, TWINS, among, distances_to_bones
+from ...core.lines import distances_to_bones
+from ...rigging.landmarks import COUNT, ONWARD, PARENTS, SPANS, TWINS, among
 from ...rigging.network import Rigger, Votes
 from .examples import Example, Examples
 

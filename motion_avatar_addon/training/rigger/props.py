@@ -15,6 +15,7 @@ from .poses import ARM, HEAD, HIPS, TAIL, WING
 
 Donors = Callable[[tuple[str, ...]], Figure]  # a figure of one of these body plans
 BEASTS = ("quadruped", "theropod", "bird", "winged_quadruped")
+ADORNED = (("Head",), ("Spine",), ("Spine", "Neck", "Tail"), ("",))  # the last is every chain
 
 
 def _lathe(sides: int, *rings: tuple[float, float]) -> tuple[Floats, Ints]:
@@ -121,9 +122,7 @@ def _frame(along: Floats) -> Floats:
     along = unit(along)
     hint = LEFT if abs(along[0]) < 0.9 else UP
     across = unit(hint - along * (hint @ along))
-    return np.array(
-        [across, across[[1, 2, 0]] * along[[2, 0, 1]] - across[[2, 0, 1]] * along[[1, 2, 0]], along]
-    )
+    return np.array([across, np.cross(across, along), along])
 
 
 def as_toy(figure: Figure, random: Generator) -> Figure:
@@ -154,9 +153,7 @@ def adorn(figure: Figure, random: Generator) -> Figure:
     parts, biped = [], figure.body_plan == "biped"
     slight = np.array({"serpent": [0.35], "fish": [0.5, 2, 1.2]}.get(figure.body_plan, [1]))
     for _ in range(random.poisson(2.5) * (random.random() < 0.6)):
-        where = np.flatnonzero(
-            figure.on(*(("Head",), ("Spine",), ("Spine", "Neck", "Tail"), ("",))[random.integers(4)])
-        )
+        where = np.flatnonzero(figure.on(*ADORNED[random.integers(len(ADORNED))]))
         if not len(where):
             continue
         vertex = where[random.integers(len(where))]
@@ -165,14 +162,9 @@ def adorn(figure: Figure, random: Generator) -> Figure:
         central = TWINS[bone] == bone and random.random() < 0.4
         flatten = np.array([not central, 1, 1])
         if random.random() < 0.5:
-            size = np.exp(random.normal(0, 0.35, 3)) * min(
-                np.linalg.norm(outward) * random.uniform(0.3, 1), 0.12
-            )
-            shape, axes, centre = (
-                (BALL, BALL, BOX, ROD)[random.integers(4)],
-                np.diag(size),
-                place - 0.2 * outward,
-            )
+            proportions = np.exp(random.normal(0, 0.35, 3))
+            axes = np.diag(proportions * min(np.linalg.norm(outward) * random.uniform(0.3, 1), 0.12))
+            shape, centre = (BALL, BALL, BOX, ROD)[random.integers(4)], place - 0.2 * outward
         else:
             size = slight * random.uniform((0.005, 0.008, 0.025), (0.025, 0.06, 0.12))
             size[:2] = size[:2] if central else random.permutation(size[:2])

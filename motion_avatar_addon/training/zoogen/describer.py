@@ -6,6 +6,7 @@ Small models mostly guess, so a caption is kept only where it agrees with the cl
 import json
 import re
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -85,9 +86,7 @@ def agreeing(sentence: str, clip: ZooClip) -> str | None:
 
 
 def _rewriting(description: str, species: str) -> list[dict[str, Any]]:
-    turns = [text for before, after in REWRITES for text in (before, after)] + [
-        f"This is a {species}. {description}"
-    ]
+    turns = [*chain.from_iterable(REWRITES), f"This is a {species}. {description}"]
     return [
         {"role": "assistant", "content": text}
         if place % 2

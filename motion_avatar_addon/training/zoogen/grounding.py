@@ -8,6 +8,7 @@ from scipy.ndimage import binary_closing, gaussian_filter1d
 from ...core.arrays import FORWARD, UP, Bools, Floats, unit
 from ...core.clip import Clip
 from ...core.errors import MotionAvatarError
+from ...core.plan import GAITS
 from ...motion.animal.features import ANIMAL, CEILING, body_unit
 from ...motion.layout import FPS
 from .labels import Deed
@@ -26,7 +27,6 @@ PERIODS = {
 SHORTEST_ACTION, SHORTEST_FALL, LONGEST_ACTION = 1.1, 1.6, 4.5  # seconds
 CRUISING = {"fly": 4.5, "glide": 4.5, "swim": 1.5, "slither": 1.0}  # legs a second, where no foot tells
 CLIMBING = 0.5  # legs a second, on beating wings
-ON_FOOT = ("walk", "trot", "run", "sneak", "crawl")
 LOOPS_WITHIN = 0.02  # legs between its first and last joints, besides what they move in a frame or two
 FINER = 3  # samples to a frame, since a galloping foot is down for only two or three frames
 TOUCHING = 0.045  # legs over the floor
@@ -143,7 +143,7 @@ def _stepping(clip: Clip, deed: Deed) -> tuple[Clip, Bools]:
     over = heights - floor - (lowest - floor).clip(0, 2 * TOUCHING)
     slides = np.gradient(clip.positions[:, balls, :2], axis=0) * clip.fps / size
 
-    if deed.action in ON_FOOT or deed.manner == "running":
+    if deed.action in GAITS or deed.manner == "running":
         ground = _treadmill(slides[over < TOUCHING])
         speed = float(np.linalg.norm(ground))
         if speed > SLOWEST:  # keyed in place: a foot bears weight while it is low and goes with the ground

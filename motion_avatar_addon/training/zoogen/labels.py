@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ...core.vocabulary import BODY_PLAN_OF
 from ...motion.animal.repertoire import kinds_of
+from ...motion.staging import TRAVELS
 
 _TABLE = tomllib.loads(Path(__file__).with_name("labels.toml").read_text(encoding="utf-8"))
 ANIMALS = tuple(species for species, body_plan in BODY_PLAN_OF.items() if body_plan != "biped")
-TRAVELLING = ("walk", "trot", "run", "sneak", "crawl", "swim", "fly", "glide", "slither")
-STEADY = (*TRAVELLING, "climb", "idle", "wag tail", "dance")
+STEADY = (*TRAVELS, "climb", "idle", "wag tail", "dance")
 
 
 @dataclass(frozen=True)

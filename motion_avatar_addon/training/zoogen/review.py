@@ -8,8 +8,9 @@ from ...core.arrays import Floats
 from ...core.clip import Clip
 from ...core.rotations import rotate
 from ...motion.animal.features import ANIMAL, body_unit
+from ...motion.staging import TRAVELS
 from .captions import ALWAYS_SIDED, LIMB_ACTIONS
-from .labels import TRAVELLING, Deed
+from .labels import Deed
 from .multiply import COLUMNS
 
 CURVE, ABOUT_FACE = np.radians(30), np.radians(150)
@@ -25,7 +26,7 @@ def measured(deed: Deed, clip: Clip, features: Floats) -> Deed:
         reach = np.ptp(ANIMAL.parts(features)["feet"].reshape(len(clip), 2, -1), axis=0).max(1)
         lopsided = reach.max() > 1.6 * reach.min() and len(clip.skeleton.legs) > 0
         return replace(deed, side=("left", "right")[reach.argmax()] if lopsided else "")
-    if deed.action not in (*TRAVELLING, *ALWAYS_SIDED):
+    if deed.action not in (*TRAVELS, *ALWAYS_SIDED):
         return deed
     manner = deed.manner
     if deed.action == "turn":
@@ -56,7 +57,7 @@ def failing(deed: Deed, clip: Clip) -> str | None:
     hips, head = clip.path("Hips") / size, skeleton.index("Head")
     nose = (clip.path("Head") + rotate(clip.turn("Head"), skeleton.tails[head] - skeleton.heads[head])) / size
     speed = np.linalg.norm(np.diff(hips[:, :2], axis=0), axis=1).mean() * clip.fps
-    if action in TRAVELLING and deed.manner != "hover" and speed < 0.12:
+    if action in TRAVELS and deed.manner != "hover" and speed < 0.12:
         return "It gets nowhere."
     if action == "turn" and not deed.side:
         return "It does not turn."

@@ -9,6 +9,8 @@ from .dataset import SPLITS, Zoo, ZooClip
 from .sources import Source
 from .takes import SYNTHESISER
 
+COLUMNS = ("body plan", "species", "source clips", "distinct", "clips", "synthetic", *SPLITS, "artists' test")
+
 
 def data_sheet(
     zoo: Zoo,
@@ -26,16 +28,6 @@ def data_sheet(
         _row(plan, own, [source for source in sources if BODY_PLAN_OF[source.species] == plan])
         for plan, own in by_plan.items()
     ]
-    columns = (
-        "body plan",
-        "species",
-        "source clips",
-        "distinct",
-        "clips",
-        "synthetic",
-        *SPLITS,
-        "artists' test",
-    )
     captions = [text for clip in clips for text in clip.captions]
     hours = sum(clip.frames for clip in clips) / FPS / 3600
     sections: dict[str, Sequence[tuple[str, object]]] = {
@@ -55,7 +47,7 @@ def data_sheet(
         "# Animal motion data set\n",
         f"{len(captions):,} text-motion pairs: {len(clips):,} clips, "
         f"{hours:.1f} hours, {len(set(captions)):,} distinct captions.\n",
-        *map(_line, (columns, ["---"] * len(columns), *rows, _row("all", clips, sources))),
+        *map(_line, (COLUMNS, ["---"] * len(COLUMNS), *rows, _row("all", clips, sources))),
         "\nClips of one pack with the same name count as one distinct clip. "
         "A clip is synthetic if any of it is the synthesiser's.",
     ]

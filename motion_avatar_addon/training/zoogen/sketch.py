@@ -50,15 +50,6 @@ def sketch(clip: Clip, frames: list[int], pixels: int = 128, azimuth: float = 1.
     return pictures
 
 
-def strip(clip: Clip, count: int = 8, pixels: int = 128) -> Image.Image:
-    """Evenly spaced frames, side by side."""
-    frames = np.linspace(0, len(clip) - 1, count).round().astype(int).tolist()
-    sheet = Image.new("RGB", (count * pixels, pixels))
-    for place, picture in enumerate(sketch(clip, frames, pixels)):
-        sheet.paste(picture, (place * pixels, 0))
-    return sheet
-
-
 def _grid(focus: Floats, spacing: float) -> Floats:
     """[lines, 2, 3] on the ground around `focus`."""
     across = np.array([[[step, -2, 0], [step, 2, 0]] for step in range(-2, 3)])

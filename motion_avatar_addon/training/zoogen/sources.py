@@ -12,6 +12,7 @@ from ...core.arrays import Floats
 from ...core.character import Character
 from ...core.errors import MotionAvatarError
 from ...core.files import replacing
+from ...core.plan import GAITS
 from ...core.skeleton import Skeleton, assemble_skeleton
 from ...core.vocabulary import BODY_PLAN_OF
 from ...motion.animal.features import ANIMAL
@@ -21,7 +22,7 @@ from ...retarget.neutral import to_neutral
 from ...retarget.puppet import make_puppet
 from ...runtime.progress import Progress
 from .dataset import FORMAT
-from .grounding import ON_FOOT, grounded, hovers
+from .grounding import grounded, hovers
 from .labels import ANIMALS, Deed, deed_in, species_in
 from .review import failing, measured
 from .workers import run_locally
@@ -86,7 +87,7 @@ def sources_of(character: Character, file: File) -> tuple[list[Source], dict[str
     lone_clip = Path(file.name).stem if len(character.clips) == 1 else ""
     deeds = {name: deed_in(name, body_plan) or deed_in(lone_clip, body_plan) for name in character.clips}
     actions = {deed.action for deed in deeds.values() if deed}
-    never_lands = "fly" in actions and actions.isdisjoint((*ON_FOOT, "idle"))
+    never_lands = "fly" in actions and actions.isdisjoint((*GAITS, "idle"))
     for title, deed in deeds.items():
         name = _one_line(f"{file.name}: {title.rpartition('|')[2]}")
         try:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.vocabulary import BODY_PLAN_OF
+from ...motion.staging import TRAVELS
 from .captions import is_plain
-from .labels import TRAVELLING, kin_of
+from .labels import kin_of
 from .sources import Source
 
 HELD_OUT = {"test": 0.14, "val": 0.06}  # of a body plan's groups
@@ -38,7 +39,7 @@ def split_groups(sources: Sequence[Source], seed: int) -> dict[str, str]:
         return min(sum(lesson in lessons[other] for other in others) for lesson in lessons[group])
 
     def spare(group: str) -> bool:
-        if action_of[group] not in TRAVELLING:
+        if action_of[group] not in TRAVELS:
             return teachers(group) >= 1
         rivals = [len(members[other]) for other in members if lessons[other] & lessons[group]]
         return teachers(group) >= 2 and len(members[group]) < max(rivals)
@@ -59,9 +60,7 @@ def split_groups(sources: Sequence[Source], seed: int) -> dict[str, str]:
                     held.add(action_of[group])
             if split == "test" and not held:
                 plain = [group for group in groups if all(is_plain(source.deed) for source in members[group])]
-                if able := [
-                    group for group in plain if action_of[group] not in TRAVELLING or teachers(group)
-                ]:
+                if able := [group for group in plain if action_of[group] not in TRAVELS or teachers(group)]:
                     splits[min(able, key=lambda group: _richness(members[group]))] = split
     return splits
 

@@ -9,8 +9,9 @@ from ...core.clip import Clip
 from ...core.skeleton import Skeleton
 from ...motion.animal.features import ANIMAL
 from ...motion.layout import FPS
+from ...motion.staging import TRAVELS
 from .captions import is_plain
-from .labels import TRAVELLING, Deed
+from .labels import Deed
 from .multiply import COLUMNS, SCALES, entered, played, steered, streamlined, swelled
 from .patches import recombine
 from .sources import Source
@@ -78,12 +79,12 @@ def multiplied(
     deed, features, cyclic = replace(source.deed, pace=order.pace), source.features, source.cyclic
     tempo, methods = random.uniform(*TEMPOS[order.pace]), ["speed"]
     varied = can_vary(source) and random.random() < (
-        RECOMBINED_GAITS if deed.action in TRAVELLING else RECOMBINED
+        RECOMBINED_GAITS if deed.action in TRAVELS else RECOMBINED
     )
     if varied and samples:
         features, cyclic = samples[random.integers(len(samples))], False
         methods.append("SinMDM")
-    if deed.action in TRAVELLING:  # a faster animal also takes longer strides
+    if deed.action in TRAVELS:  # a faster animal also takes longer strides
         size = tempo**0.3 * random.uniform(0.94, 1.06)
         features, tempo = swelled(features, size), tempo**0.7
 

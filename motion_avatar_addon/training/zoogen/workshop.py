@@ -15,9 +15,10 @@ from ...core.skeleton import Skeleton, opposite
 from ...core.vocabulary import BODY_PLAN_OF
 from ...motion.animal.features import ANIMAL
 from ...motion.animal.repertoire import actions_of
+from ...motion.staging import TRAVELS
 from .captions import caption, is_plain
 from .dataset import ZooClip
-from .labels import TRAVELLING, Deed, suits
+from .labels import Deed, suits
 from .multiply import COLUMNS, OVERLAP, joined
 from .review import failing, fault, measured
 from .settling import settled
@@ -123,7 +124,7 @@ class Workshop:
             orders = [Order(own, "", 0, int(random.integers(45, 70)), True) for own in actions]
             orders[1] = replace(orders[1], after=action)
         else:
-            curve = int(random.choice([-1, 1])) * (action in TRAVELLING and random.random() < CURVED)
+            curve = int(random.choice([-1, 1])) * (action in TRAVELS and random.random() < CURVED)
             pace = "" if action in ("idle", "sleep") else _pick(PACES, random)
             orders = [Order(action, pace, curve, int(random.integers(48, 101)), False)]
         takes = [self._take(order, species, skeleton, split, artists, random) for order in orders]

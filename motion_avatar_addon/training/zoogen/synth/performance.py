@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....core.arrays import Floats, Ints, ramp
+from ....motion.layout import FPS
 from .body import Body, Legs
 from .script import BODY_CHANNELS, CHANNELS, COLUMN, LEG_CHANNELS, LEG_GROUPS, Gait, Move
 
-FPS = 20
 FASTEST = 2.5  # cycles a second: the motion model's tokens come five to a second
 SHORTEST, LONGEST = 2.0, 6.0
 LATERAL = [COLUMN[name] for name in ("roll", "yaw", "bend", "twist", "look", "tilt", "wag", "wrap", "coil")]
@@ -123,9 +123,8 @@ def _drift(times: Floats, cyclic: bool, tail_play: float, rng: np.random.Generat
     drift = np.zeros((len(times), len(CHANNELS)))
     drift[:, [COLUMN[name] for name in DRIFT]] = waves * list(DRIFT.values()) * rng.uniform(0.5, 1.3)
     if cyclic:
-        drift[:, [COLUMN[name] for name in CARRIAGE]] += rng.uniform(-1, 1, len(CARRIAGE)) * [
-            *CARRIAGE.values()
-        ]
+        carriage = rng.uniform(-1, 1, len(CARRIAGE)) * list(CARRIAGE.values())
+        drift[:, [COLUMN[name] for name in CARRIAGE]] += carriage
     else:
         drift *= ramp(np.minimum(times, times[-1] - times) / 0.5)[:, None]
     drift[:, [COLUMN[name] for name in ("tail", "curl", "wag", "arch")]] *= tail_play
@@ -175,9 +174,8 @@ def perform(
     for *moments, height in move.leaps:
         flown = np.interp(times, np.interp(moments, move.times, key_times), (0, 1))
         values[:, COLUMN["altitude"]] += 4 * height * vigour * flown * (1 - flown)
-    values += _drift(times, move.cyclic, body.build.tail_play, rng) * (1 - values[:, [COLUMN["limp"]]]).clip(
-        0, 1
-    )
+    alive = (1 - values[:, [COLUMN["limp"]]]).clip(0, 1)
+    values += alive * _drift(times, move.cyclic, body.build.tail_play, rng)
     values[:, LATERAL] *= hand
     keys = keys[:, : len(CHANNELS)]
     legs, leg_keys = _by_leg(values, body.legs, hand), _by_leg(keys, body.legs, hand)

@@ -8,17 +8,16 @@ from ....core.errors import MotionAvatarError
 from ....core.rotations import rotate
 from ....core.skeleton import Skeleton
 from ....motion.animal.repertoire import actions_of
+from ....motion.layout import FPS
 from .body import Body, measure
 from .feet import Footing, place_feet
 from .legs import pose_legs, shortfall
-from .performance import FPS, Performance, perform
+from .performance import Performance, perform
 from .script import Move, moves_of
 from .travel import Path, carry, follow_path, follow_track
 from .trunk import GRAZING_ROOM, bend_trunk, stoop
 from .turning import about, keep_above, orient
 from .wings import pose_arms, pose_wings
-
-__all__ = ["actions_of", "synthesise", "variants_of"]
 
 
 def variants_of(species: str, action: str) -> list[Move]:

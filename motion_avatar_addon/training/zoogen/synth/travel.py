@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....core.arrays import Floats, ramp
+from ....motion.layout import FPS
 from .body import Body
-from .performance import FPS, Performance
+from .performance import Performance
 
 MARGIN = 2 * FPS  # frames of path before and after the clip, for the footholds there
 GRAVITY = 15.0  # in sizes a second squared, for an animal as large as a wolf

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ....core.arrays import Floats
+from ....motion.layout import FPS
 from .body import Body, elevation
-from .performance import FPS, Performance
+from .performance import Performance
 
 ALONG_SPINE = np.array([-0.5, -0.2, 0.2, 0.5])
 # The share of `rear` in a serpent's bones from hips to head: upright, and added by a full lunge.

@@ -30,18 +30,16 @@ def pose_wings(body: Body, play: Performance, rotations: Floats) -> None:
         leading = sign == play.hand
         spread = (play["spread"] + leading * play["unfurl"]).clip(0, 1)[:, None]
         shut = 1 - spread
-        sweep = folding * (shut + spread * play["tuck"][:, None]) + play["sweep"][:, None] * (
-            0.6 + 0.4 * share
-        )
+        sweep = folding * (shut + spread * play["tuck"][:, None])
+        sweep += play["sweep"][:, None] * (0.6 + 0.4 * share)
         flap = (play["flap"] + leading * play["wing"])[:, None] + play["tip"][:, None] * share
         plane = orient(0 * flap, np.radians(body.build.droop) * shut - flap, 0 * flap)
         # The chord lies along the trunk when folded, and along the line of flight when spread.
         pitch = body.incline * np.maximum(shut, play["level"][:, None]) + play["feather"][:, None]
         turn = about(-LEFT, pitch + np.radians(body.build.rake) * shut) @ plane @ about(UP, sweep)
         turn = turn @ about(flattening, shut + 0 * share)
-        rotations[:, body.skeleton.chain(f"{side}Wing")] = rotations[:, body.spine[-1:]] @ _mirrored(
-            turn, side
-        )
+        wing = body.skeleton.chain(f"{side}Wing")
+        rotations[:, wing] = rotations[:, body.spine[-1:]] @ _mirrored(turn, side)
 
 
 def pose_arms(body: Body, play: Performance, rotations: Floats) -> None:

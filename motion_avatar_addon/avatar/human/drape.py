@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter, map_coordinates
 
-from ..core.arrays import FORWARD, UP, Floats, unit
+from ...core.arrays import FORWARD, UP, Floats, unit
+from ...core.lines import points_at
 
 _ROWS, _COLUMNS = 48, 32
 _ROW_SPACING_OF_POINTS = 0.012
@@ -57,6 +58,6 @@ def around(points: Floats, y: float, angles: Floats) -> Floats:
     own = np.arctan2(np.abs(points[:, 0]), y - points[:, 1])
     order = np.argsort(own)
     even = np.linspace(0, np.pi, 64)
-    half = np.column_stack([np.interp(even, own[order], axis[order]) for axis in points.T])
+    half = points_at(even, own[order], points[order])
     ring = gaussian_filter(np.concatenate([half, half[-2:0:-1] * [-1, 1, 1]]), (2.5, 0), mode="wrap")
-    return np.column_stack([np.interp(angles, even, axis[: len(even)]) for axis in ring.T])
+    return points_at(angles, even, ring[: len(even)])

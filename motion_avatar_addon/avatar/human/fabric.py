@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.arrays import Floats, ramp
-from .paint import Paint, line, mix, noise, rgb, shaded
+from ...core.arrays import Floats, ramp
+from ..paint import Paint, line, mix, noise, rgb, shaded
 from .patterns import WAIST, WRIST, along_arm, arm_side, in_front, neckline, patch
 from .surface import Field
 
@@ -95,9 +95,8 @@ def _buttons(across: float, bottom: float, top: float, spacing: float, radius: f
     def pattern(points: Floats) -> Floats:
         x, _, z = points.T
         nearest = bottom + spacing * np.round((np.clip(z, bottom, top) - bottom) / spacing)
-        return ramp(np.hypot(1.2 * (x - across), z - nearest), radius + 0.001, radius - 0.001) * (
-            in_front(points) > 0
-        )
+        distance = np.hypot(1.2 * (x - across), z - nearest)
+        return ramp(distance, radius + 0.001, radius - 0.001) * (in_front(points) > 0)
 
     return pattern
 

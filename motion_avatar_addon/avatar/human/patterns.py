@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from ..core.arrays import Floats, ramp
+from ...core.arrays import Floats, ramp
 from .surface import Field
 
 WAIST = 1.03

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..core.arrays import Floats
-from ..core.plan import Looks, Plan
-from ..core.vocabulary import SEXES
-from .assets import table
+from ...core.arrays import Floats
+from ...core.plan import Looks, Plan
+from ...core.vocabulary import SEXES
+from ..assets import table
+from ..paint import rgb
 from .body import PHYSIQUE, Physique
 from .garment import GARMENTS
-from .paint import rgb
 
 T = TypeVar("T")
 Row = dict[str, Any]

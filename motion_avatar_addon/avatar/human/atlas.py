@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Ints
-from ..core.mesh import Mesh
-from ..runtime.progress import SILENT, Progress
-from .finishing import TEXTURE_SIZE, TRIANGLES
-from .finishing.finish import mirrored
-from .finishing.reduce import reduce_textured
-from .finishing.texture import as_uvs, bake, pack
-from .finishing.topology import areas, compacted, distinct, shells
-from .paint import Paint
+from ...core.arrays import Floats, Ints
+from ...core.limits import TEXTURE_SIZE, TRIANGLES
+from ...core.mesh import Mesh
+from ...runtime.progress import SILENT, Progress
+from ..finishing.finish import mirrored
+from ..finishing.reduce import reduce_textured
+from ..finishing.texture import as_uvs, bake, pack
+from ..finishing.topology import areas, compacted, distinct, shells
+from ..paint import Paint
 from .surface import Surface, has_area
 
 _WELD = 1e-5

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import PchipInterpolator
 
-from ..core.arrays import LEFT, Bools, Floats, Ints, unit
+from ...core.arrays import LEFT, Bools, Floats, Ints, unit
 
 Field = Callable[[Floats], Floats]  # design points [N, 3] to about their distance inside a region
 _ON_CUT = 4e-4  # a vertex this near a cut is taken to lie on it, which avoids slivers

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..core.arrays import Floats
+from ...core.arrays import Floats
+from ..assets import table
 from . import patterns
-from .assets import table
 from .atlas import Piece
 from .body import Body
 from .patterns import WAIST, Region

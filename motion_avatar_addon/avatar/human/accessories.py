@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import FORWARD, UP, Floats, ramp
-from .assets import table
+from ...core.arrays import FORWARD, UP, Floats, ramp
+from ..assets import table
+from ..paint import line, mix, noise, plain, rgb, shaded
 from .atlas import Piece
 from .body import Body
 from .drape import Drape, around
 from .hair import over_hat_band
-from .paint import line, mix, noise, plain, rgb, shaded
 from .patterns import neckline
 from .surface import half_tube, loft, tube
 
@@ -135,9 +135,8 @@ def cape(body: Body, colour: Floats, clothes: Floats) -> list[Piece]:
     neck = around(ring, middle, angle[0]) + 0.012 * UP
     outer, inner = drape.points(depth, angle, radius), drape.points(depth, angle, radius - 0.006)
     for side in (outer, inner):
-        side[..., 2] -= (
-            0.3 * (side[..., 0] - neck[:, 0]).clip(0) * ramp(depth, 0.3, 0.0)
-        )  # the shoulders slope
+        shoulder_slope = 0.3 * (side[..., 0] - neck[:, 0]).clip(0)
+        side[..., 2] -= shoulder_slope * ramp(depth, 0.3, 0.0)
         side[0] = neck
     inner[:, 0] = outer[:, 0]
     hem = (inner[-1:] + outer[-1:]) / 2 - 0.003 * UP

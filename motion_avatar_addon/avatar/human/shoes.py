@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..core.arrays import Floats, ramp
+from ...core.arrays import Floats, ramp
+from ..paint import Paint, line, mix, rgb, shaded
 from .atlas import Piece
 from .body import Body
 from .drape import Drape
 from .garment import Layer
-from .paint import Paint, line, mix, rgb, shaded
 from .patterns import below
 from .surface import loft
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.arrays import ramp
+from ...core.arrays import ramp
+from ..paint import noise
 from .atlas import Piece
 from .body import Body
 from .drape import Drape, around
 from .fabric import cloth
 from .garment import GARMENTS, Fitting, Garment, Layer
 from .outfit import Person
-from .paint import noise
 from .patterns import WAIST, WRIST, Region, above, along_arm, arm_side, below, neckline, trunk_side, within
 from .shoes import BOOT_TOP
 from .surface import Surface, loft

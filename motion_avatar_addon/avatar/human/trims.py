@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.arrays import UP, Floats, ramp, unit
+from ...core.arrays import UP, Floats, ramp, unit
+from ..paint import Paint, line, mix, plain, rgb, shaded
 from .atlas import Piece
 from .drape import around
 from .fabric import cloth
 from .garment import Fitting, Layer
-from .paint import Paint, line, mix, plain, rgb, shaded
 from .patterns import (
     WAIST,
     Region,

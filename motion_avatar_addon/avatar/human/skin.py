@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..core.arrays import Floats, ramp
+from ...core.arrays import Floats, ramp
+from ..paint import Paint, blob, line, mix, noise, plain, rgb, shaded
 from .atlas import Piece
 from .body import Body
 from .hair import beard_region, scalp_region
 from .outfit import Person
-from .paint import Paint, blob, line, mix, noise, plain, rgb, shaded
 from .patterns import WRIST, along_arm, outside, sleeve
 from .surface import loft
 

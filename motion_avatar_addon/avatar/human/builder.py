@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import UP, Floats, ramp
-from ..core.mesh import Mesh
-from ..core.plan import Plan
-from ..runtime.progress import SILENT, Progress
+from ...core.arrays import UP, Floats, ramp
+from ...core.limits import TEXTURE_SIZE, TRIANGLES
+from ...core.mesh import Mesh
+from ...core.plan import Plan
+from ...runtime.progress import SILENT, Progress
+from ..paint import shaded
 from . import accessories
 from .atlas import Piece, assemble
 from .body import NEUTRAL_HEIGHT, Body, build_body
 from .clothes import dress
-from .finishing import TEXTURE_SIZE, TRIANGLES
 from .garment import Layer
 from .hair import grow_hair
 from .outfit import Person, describe
-from .paint import shaded
 from .patterns import outside
 from .shoes import footwear
 from .skin import eye, gloves, skin

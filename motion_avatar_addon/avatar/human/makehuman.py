@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..core.arrays import Floats, Ints
-from ..core.vocabulary import SEXES
-from ..runtime.progress import Progress
-from .assets import table
-from .finishing.reduce import reduce_textured
+from ...core.arrays import Floats, Ints
+from ...core.vocabulary import SEXES
+from ...runtime.progress import Progress
+from ..assets import table
+from ..finishing.reduce import reduce_textured
 
 ANCESTRIES = ("african", "asian", "caucasian")
 LEVELS = ("min", "average", "max")

@@ -10,13 +10,13 @@ from scipy.interpolate import CubicSpline, PchipInterpolator
 from scipy.ndimage import map_coordinates
 from scipy.spatial import ConvexHull
 
-from ..core.arrays import UP, Floats, ramp, unit
-from .assets import table
+from ...core.arrays import UP, Floats, ramp, unit
+from ..assets import table
+from ..paint import Paint, noise, plain, rgb, shaded
 from .atlas import Piece
 from .body import Body
 from .drape import Drape
 from .outfit import Hair
-from .paint import Paint, noise, plain, rgb, shaded
 from .surface import Surface, half_tube, loft, spline, tube
 
 _TABLE = table("hairstyles")
@@ -132,12 +132,10 @@ def _locks(body: Body, style: Style, collar: Floats, hatted: bool, rng: np.rando
     thickness = PchipInterpolator(np.linspace(0, 1, len(style.thickness)), style.thickness)(along)
     thickness = thickness * (style.sides + (1 - style.sides) * ramp(scalp[..., 2], 1.56, 1.64))
     swell = ramp(along, 0, 0.2) * (1 if style.hangs_to else ramp(along, 1.25, 0.8))
-    swell = swell * ramp(
-        np.linalg.norm(np.gradient(scalp, axis=1), axis=-1), 0.0, 0.003
-    )  # not where locks meet
-    lift = thickness + style.ridges * (ridge - 0.3) * swell * (
-        1 + 0.5 * noise(3 * along + 5 * np.floor(lock))
-    )
+    spacing = np.linalg.norm(np.gradient(scalp, axis=1), axis=-1)
+    swell = swell * ramp(spacing, 0.0, 0.003)  # not where locks meet
+    uneven = 1 + 0.5 * noise(3 * along + 5 * np.floor(lock))
+    lift = thickness + style.ridges * (ridge - 0.3) * swell * uneven
     lift = lift + style.curls * swell * rng.uniform(-1, 1, lift.shape)
     if hatted:
         lift = lift + (np.minimum(lift, 0.005) - lift) * ramp(over_hat_band(scalp), -0.045, -0.012)

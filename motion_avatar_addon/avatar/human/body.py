@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from ..core.arrays import Floats, ramp, unit
-from ..core.errors import ModelMissingError
-from ..core.rotations import between, from_rotvec
-from .assets import baked_file, ready, table
+from ...core.arrays import Floats, ramp, unit
+from ...core.errors import ModelMissingError
+from ...core.rotations import between, from_rotvec
+from ..assets import baked_file, ready, table
 from .makehuman import ANCESTRIES, LEVELS
 from .surface import Surface, compact
 
