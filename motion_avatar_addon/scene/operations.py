@@ -5,42 +5,12 @@ from collections.abc import Callable
 import bpy
 import numpy as np
 
-from .. import doctor
-from ..avatar import assets
-from ..avatar.picture import models
-from ..core.errors import MotionAvatarError
 from ..rigging.autorig import rig
 from ..runtime.progress import Progress
-from ..runtime.store import catalog, fetch
 from .animating import Animating
 from .generating import Generating
 from .rigging import write_rig_for
-from .work import Outcome, Request, Work, may_download
-
-
-def set_up(progress: Progress, pictures: str | None = None) -> None:
-    """Do all the one-time work now, so that the first click does not have to.
-
-    `pictures` adds the optional models: "all", or "own" for those that the artist's own pictures need.
-    """
-    if pictures not in (None, "all", "own"):
-        raise MotionAvatarError(f"The picture models to download are all or own, not {pictures}.")
-    for name, model in catalog().items():
-        if not model.optional:
-            fetch(name, may_download(), progress)
-    if not assets.ready():
-        assets.prepare(progress)
-    if pictures:
-        set_up_pictures(pictures == "all", may_download(), progress)
-
-
-def set_up_pictures(drawing: bool, online: bool, progress: Progress) -> None:
-    """Download the picture models, with SDXL if `drawing`, and check them."""
-    for name in models.SHAPING + models.DRAWING * drawing:
-        fetch(name, online, progress)
-    for finding in doctor.examine(progress, doctor.PICTURE_CHECKS):
-        if finding.state == doctor.FAILS:
-            raise MotionAvatarError(f"{finding.name} failed its check. {finding.detail}")
+from .work import Outcome, Request, Work
 
 
 def create(request: Request) -> Work:
