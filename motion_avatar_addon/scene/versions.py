@@ -62,3 +62,9 @@ def _curve_owners(action: Action) -> list[Any]:
     if not SLOTTED:
         return [action]
     return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
+
+
+def selected_bones(armature: Object) -> list[str]:
+    return [
+        bone.name for bone in armature.pose.bones if (bone if bpy.app.version >= (5, 0) else bone.bone).select
+    ]
