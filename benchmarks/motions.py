@@ -9,6 +9,7 @@ from motion_avatar_addon.scene.meshes import rest_vertices
 from motion_avatar_addon.scene.objects import meshes_of
 from motion_avatar_addon.scene.sampling import as_clip, playing_frames, sample_poses
 from motion_avatar_addon.scene.targets import read_target
+from motion_avatar_addon.scene.versions import curves_of, new_curve, play_new_action
 
 
 def shown(armature):
@@ -33,6 +34,17 @@ def seam_jerk(clip):
     turns = bends(clip)[:-1]
     jerks = np.linalg.norm(np.diff(np.concatenate([turns, turns[:3]]), 3, axis=0), axis=(2, 3)).mean(1)
     return jerks[-3:].max(), jerks[:-3].max()
+
+
+def blocked(armature, frames, interpolation):
+    """As an artist would key it: only these frames of the playing action."""
+    old = armature.animation_data.action
+    new = play_new_action(armature, "Blocking")
+    for curve in curves_of(old):
+        own = new_curve(new, curve.data_path, curve.array_index, curve.group.name)
+        for frame in frames:
+            own.keyframe_points.insert(frame, curve.evaluate(frame)).interpolation = interpolation
+    return new
 
 
 def skate(clip, size):

@@ -4,13 +4,13 @@ import pytest
 from bvh_files import bvh_text
 from scenes import joint, posed, snapshot
 
-from benchmarks.motions import bends, degrees_apart, off_curve, seam_jerk, shown, size_of, skate
+from benchmarks.motions import bends, blocked, degrees_apart, off_curve, seam_jerk, shown, size_of, skate
 from motion_avatar_addon import api, cli, register, unregister
 from motion_avatar_addon.scene.curves import key_field
 from motion_avatar_addon.scene.files import start_empty
 from motion_avatar_addon.scene.following import curve_through
 from motion_avatar_addon.scene.objects import set_frame_rate
-from motion_avatar_addon.scene.versions import curves_of, new_curve, play_new_action
+from motion_avatar_addon.scene.versions import curves_of, new_curve
 
 BENDS = np.array([(0, 0, 0), (1, -3, 0), (4, -4, 0), (5, -1, 0)])
 
@@ -52,17 +52,6 @@ def changed_frames(before, after):
     turned = degrees_apart(before.rotations[:count], after.rotations[:count]).max(1) > 0.1
     moved = np.abs(before.positions[:count] - after.positions[:count]).max((1, 2)) > 2e-4
     return np.flatnonzero(turned | moved) + 1
-
-
-def blocked(armature, frames, interpolation):
-    """As an artist would key it: only these frames of the playing action."""
-    old = armature.animation_data.action
-    new = play_new_action(armature, "Blocking")
-    for curve in curves_of(old):
-        own = new_curve(new, curve.data_path, curve.array_index, curve.group.name)
-        for frame in frames:
-            own.keyframe_points.insert(frame, curve.evaluate(frame)).interpolation = interpolation
-    return new
 
 
 def test_a_loop_closes_smoothly_on_planted_feet(walker):
@@ -249,7 +238,7 @@ def test_a_nameless_import_is_named_for_what_it_does(man, tmp_path):
 
 
 def test_refusals_name_the_cause_and_change_nothing(man, tmp_path):
-    dot, long = curve_through([(1, 1, 0), (1, 1, 0)]), curve_through([(0, 0, 0), (60, 0, 0)])
+    dot, long = curve_through([(1, 1, 0)]), curve_through([(0, 0, 0), (60, 0, 0)])
     before, own = snapshot(), keys(man.animation_data.action)
     for reason, edit in {
         "too little": lambda: api.retake(man, "jumps", (40, 39)),
@@ -268,7 +257,6 @@ def test_refusals_name_the_cause_and_change_nothing(man, tmp_path):
         "MoMask": lambda: api.animate(man, "walks", method="official", model=tmp_path),
         "no method": lambda: api.animate(man, "walks", method="magic"),
     }.items():
-        print(reason)
         with pytest.raises(api.MotionAvatarError, match=reason):
             edit()
         assert snapshot() == before and keys(man.animation_data.action) == own

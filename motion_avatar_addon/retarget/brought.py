@@ -68,15 +68,17 @@ def squared_up(clip: Clip, puppet: Puppet) -> Clip:
         )
         positions = positions - np.percentile(heights.min(1), 15) * UP
     clip = replace(clip, rotations=turn @ clip.rotations, positions=positions)
-    # Flying and swimming are keyed where the body rests, with no thought of a floor.
+    return clip.moved(flight_lift(clip, puppet) * UP)
+
+
+def flight_lift(clip: Clip, puppet: Puppet) -> float:
+    """Flying and swimming are keyed where the body rests, with no thought of a floor. This clears it."""
     free = [
         chain for name, chain in puppet.chains.items() if name.endswith("Wing") or puppet.body_plan == "fish"
     ]
     depth = -min((carried(clip, chain.bones[-1], chain.points[-1])[:, 2].min() for chain in free), default=0)
     upright = clip.rotations[:, HIPS, 2, 2].min() > 0.3
-    if upright and depth > 0.03 * puppet.size:
-        positions += (depth + 0.3 * puppet.size) * UP
-    return clip
+    return depth + 0.3 * puppet.size if upright and depth > 0.03 * puppet.size else 0.0
 
 
 def with_contacts(clip: Clip, puppet: Puppet, window: float = np.inf) -> tuple[Clip, Floats]:

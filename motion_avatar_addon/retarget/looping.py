@@ -49,6 +49,15 @@ def best_cut(clip: Clip, puppet: Puppet, frames: int | None = None) -> Cut:
     return Cut(first, len(clip) - 1 - back, float(mismatch[first, back]))
 
 
+def completed(clip: Clip, puppet: Puppet) -> Clip:
+    """Many artists end a cycle on the frame before its first. This adds that."""
+    if len(clip) < 4 or closes(clip):
+        return clip
+    first, before, last = _poses(clip, puppet).reshape(len(clip), 2, -1)[[0, -2, -1], 0]
+    missing = np.linalg.norm(2 * last - before - first) < 0.6 * np.linalg.norm(last - first)
+    return led_round(clip, puppet, 0, 1) if missing else clip
+
+
 def _poses(clip: Clip, puppet: Puppet) -> Floats:
     """[T, n]: where the joints are and where they are going, seen from the body."""
     heading = steady(headings(clip.rotations[:, HIPS], 1), 0.2 * clip.fps)
@@ -64,7 +73,10 @@ def _poses(clip: Clip, puppet: Puppet) -> Floats:
         rotate(unturn, tips - clip.positions[:, [HIPS]] * (1, 1, 0)),
         rotate(unturn, np.gradient(tips, axis=0)) * 0.08 * clip.fps,
     )
-    return np.concatenate(parts, 1).reshape(len(clip), -1) / puppet.leg_length / np.sqrt(len(limbs))
+    unit = max(
+        puppet.leg_length, 0.45 * np.ptp(puppet.skeleton.tails, axis=0).max()
+    )  # a bird's legs are short
+    return np.concatenate(parts, 1).reshape(len(clip), -1) / unit / np.sqrt(len(limbs))
 
 
 def _lost(distances: Floats) -> Floats:

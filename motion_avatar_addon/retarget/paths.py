@@ -84,8 +84,12 @@ def along(cycle: Clip, puppet: Puppet, course: Course, seconds: float) -> tuple[
     clip = repeated(cycle, 3).at(own + len(cycle) - 1).moved(np.outer(rounds - 1, reach * FORWARD))
     stride, speed = course.length / (cycles * reach), course.length / seconds / puppet.leg_length
 
+    aloft = cycle.contacts is None or not cycle.contacts.any()
+    altitude = aloft * max(cycle.positions[:, HIPS, 2].mean() - puppet.skeleton.heads[HIPS, 2], 0)
+
     def bent(points: Floats) -> tuple[Floats, Floats]:
         places, angles = course.at(-stride * points[..., 1])
+        places[..., 2] -= places[..., 2].clip(0, altitude)  # what flies is on a raised curve, not over it
         return places + rotate(about_z(angles[..., 0]), points * (1, 0, 1)), angles
 
     hips, _ = bent(clip.positions[:, HIPS])
@@ -105,7 +109,7 @@ def along(cycle: Clip, puppet: Puppet, course: Course, seconds: float) -> tuple[
         ball, angles = bent(ball_path(clip, leg))
         tilt = about_z(angles[:, 0]) @ from_rotvec(-angles[:, 2:] * LEFT)
         goals.append((ball, tilt @ clip.rotations[:, leg.foot]))
-    moved = footed(moved, puppet.legs, goals, puppet, np.ones(len(clip))) if goals else moved
+    moved = footed(moved, puppet.legs, goals, puppet, np.ones(len(clip))) if goals and not aloft else moved
     places, angles = course.at(np.linspace(0, course.length, steps + 1))
     return with_root(moved[margin:-margin], about_z(angles[:, 0] - facing), places), own[margin:-margin]
 

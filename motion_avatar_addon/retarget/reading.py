@@ -8,7 +8,7 @@ from ..core.arrays import UP, Floats, Ints
 from ..core.clip import Clip
 from ..core.rotations import from_rotvec, inverse, rotate, to_rotvec
 from ..core.skeleton import LEGS, Skeleton
-from .brought import with_contacts
+from .brought import flight_lift, with_contacts
 from .carry import carry_over
 from .legs import carried
 from .puppet import HIPS, ROOT, Puppet, make_puppet, reposed
@@ -22,6 +22,7 @@ class Reading:
     puppet: Puppet
     clip: Clip  # of the puppet, on the floor, travelling and with contacts
     added: Floats  # [T, 3], the shift that made it so
+    flying: bool  # and it was lifted off a floor that its wings or fins went through
     turns: Floats  # [T, J, 3, 3]: what each of the rig's bones does beyond its puppet's, such as hair
     shifts: Floats  # [T, J, 3]
 
@@ -53,9 +54,16 @@ def read_clip(clip: Clip, puppet: Puppet) -> Reading:
     plain = puppet.perform(own)
     back = inverse(plain.rotations)
     raised = np.median(own.positions[:, ROOT, 2]) * UP  # the floor is where the root is
+    lift = flight_lift(own.moved(-raised), puppet)
+    raised = raised - lift * UP
     own, travel = with_contacts(own.moved(-raised), puppet, PACE_HOLDS)
     return Reading(
-        puppet, own, travel - raised, back @ clip.rotations, rotate(back, clip.positions - plain.positions)
+        puppet,
+        own,
+        travel - raised,
+        bool(lift),
+        back @ clip.rotations,
+        rotate(back, clip.positions - plain.positions),
     )
 
 

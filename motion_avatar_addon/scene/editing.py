@@ -38,6 +38,7 @@ class Edited:
     sources: Ints  # for each frame, the one of the original that gives it what the puppet lacks
     added: Floats  # [T, 3], to be taken off again: the travel of a clip in place
     anew: bool = False  # its travel is its own, whatever the object did before
+    closing: bool = False  # what the puppet lacks has to end as it began, too
 
 
 @dataclass(frozen=True)
@@ -138,8 +139,7 @@ class Editing:
             )
         if np.ptp(edited.added[:, :2], axis=0).any():
             facts["speed"] = speed_of(edited.clip)
-        retimed = not np.array_equal(edited.sources, np.arange(len(self.clip)))
-        clip = desk.reading.on_rig(edited.clip.moved(-edited.added), edited.sources, loop and retimed)
+        clip = desk.reading.on_rig(edited.clip.moved(-edited.added), edited.sources, loop and edited.closing)
         return replace(clip, contacts=None), edited, facts
 
     def _same(self, clip: Clip) -> set[str]:

@@ -40,7 +40,8 @@ USUAL_EXTENSION = 2.0  # seconds
 def loop(armature: Object, request: Request) -> Work:
     def edit(desk: Desk) -> Edited:
         clip, first = desk.bench.looped(desk.clip)
-        return desk.retimed(rerooted(clip, desk.bench.puppet, desk.clip[first:]), first, request.in_place)
+        clip = rerooted(clip, desk.bench.puppet, desk.clip[first:])
+        return replace(desk.retimed(clip, first, request.in_place), closing=True)
 
     return Editing(armature, request).work(edit, "Loop")
 

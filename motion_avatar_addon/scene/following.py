@@ -1,6 +1,7 @@
 """Following a curve in the scene, in the gait that suits the speed."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import bpy
@@ -11,6 +12,7 @@ from ..core.arrays import Floats
 from ..core.clip import Clip
 from ..core.errors import MotionAvatarError
 from ..core.limits import check_seconds
+from ..core.plan import Step
 from ..motion.gaits import gaits_like
 from ..motion.staging import TRAVELS
 from ..retarget.looping import cycle_move
@@ -48,7 +50,9 @@ def follow(armature: Object, curve: Object, request: Request) -> Work:
             )
         clip, frames = along(cycle, puppet, course, seconds)
         sources = np.zeros(len(clip), int) if first is None else np.rint(first + frames).astype(int)
-        return Edited(clip, sources.clip(max=len(desk.clip) - 1), np.zeros((len(clip), 3)), anew=True)
+        return Edited(
+            clip, sources.clip(max=len(desk.clip) - 1), np.zeros((len(clip), 3)), anew=True, closing=True
+        )
 
     return editing.work(edit, f"Along {curve.name}"[:40])
 
@@ -56,7 +60,8 @@ def follow(armature: Object, curve: Object, request: Request) -> Work:
 def curve_from(armature: Object, points: Sequence[Sequence[float]]) -> Object:
     """A smooth curve from where the rig rests through these points on its ground."""
     start = read_target(armature).puppet().stance.position
-    return curve_through([start, *((x, y, start[2]) for x, y in points)])
+    places = [tuple(start), *((x, y, start[2]) for x, y in points)]
+    return curve_through([place for place, _ in groupby(places)])
 
 
 def curve_through(points: Sequence[Any], closed: bool = False) -> Object:
@@ -83,6 +88,8 @@ def _gait(desk: Desk, speed: float | None) -> tuple[Clip, int | None]:
         cycle, first = bench.looped(desk.clip)
         if suits(cycle) and abs(cycle_move(cycle)[1]) < 1e-3:
             return cycle, first
+    if not step and desk.reading.flying:
+        step = bench.lone_step((Step("fly", "flies"),))
     gaits = gaits_like(step, bench.species)
     if step or not speed:
         cycle = bench.performed(gaits[:1], None, fps, loop=True)

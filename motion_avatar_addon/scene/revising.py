@@ -18,6 +18,7 @@ from ..runtime.progress import Progress
 from .animating import SPECIES, Animating
 from .armatures import BODY_PLAN
 from .generating import GENERATOR, Avatar, Generating
+from .ikrig import restore_controls
 from .objects import frame_rate, require_editable, select_only
 from .record import Record, load_record
 from .rigging import write_rig_for
@@ -203,6 +204,7 @@ def _replace_body(armature: Object, avatar: Avatar, rigged: Rigged, origin: Floa
     bpy.data.objects.remove(fresh)
     if named_for_its_mesh:
         armature.name, old.name = name, armature.name
+    restore_controls(armature)
     select_only([armature], armature)
     return mesh
 

@@ -13,7 +13,7 @@ from ..core.skeleton import Skeleton, standard_skeleton
 from ..motion.animal.rules import bridged
 from ..motion.staging import TRAVELS
 from ..retarget.grafting import grafted, pasted
-from ..retarget.looping import best_cut, closed, from_idle, in_step, led_round, unlike
+from ..retarget.looping import best_cut, closed, completed, from_idle, in_step, led_round, unlike
 from ..retarget.neutral import neutral_skeleton
 from ..retarget.puppet import HIPS, ROOT, Puppet
 from ..retarget.reading import Standard
@@ -101,6 +101,7 @@ class Workbench:
 
     def looped(self, clip: Clip, frames: int | None = None) -> tuple[Clip, int]:
         """A closed clip, if possible of about so many frames, and which old frame it starts on."""
+        clip = completed(clip, self.puppet)
         cut = best_cut(clip, self.puppet, frames)
         clip = clip[cut.first : cut.last + 1]
         if cut.mismatch > UNBRIDGED:
