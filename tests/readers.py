@@ -23,12 +23,16 @@ class Glb:
         self.document, self.buffer = json.loads(data[20 : 20 + size]), data[28 + size :]
         self.nodes = self.document["nodes"]
         self.names = [node.get("name") for node in self.nodes]
-        self.parents = {own: place for place, node in enumerate(self.nodes) for own in node.get("children", ())}
+        self.parents = {
+            own: place for place, node in enumerate(self.nodes) for own in node.get("children", ())
+        }
         self.takes = {take["name"]: take for take in self.document.get("animations", ())}
 
     def view(self, index, offset=0):
         view = self.document["bufferViews"][index]
-        return self.buffer[view.get("byteOffset", 0) + offset : view.get("byteOffset", 0) + view["byteLength"]]
+        return self.buffer[
+            view.get("byteOffset", 0) + offset : view.get("byteOffset", 0) + view["byteLength"]
+        ]
 
     def array(self, index):
         own = self.document["accessors"][index]
@@ -79,13 +83,20 @@ class Glb:
         matrices, points = self.matrices(take, time), []
         for node in (node for node in self.state(take, time) if "mesh" in node):
             skin, mesh = self.document["skins"][node["skin"]], self.document["meshes"][node["mesh"]]
-            moves = matrices[skin["joints"]] @ self.array(skin["inverseBindMatrices"]).reshape(-1, 4, 4).swapaxes(1, 2)
+            moves = matrices[skin["joints"]] @ self.array(skin["inverseBindMatrices"]).reshape(
+                -1, 4, 4
+            ).swapaxes(1, 2)
             for primitive in mesh["primitives"]:
                 own = {name: self.array(index) for name, index in primitive["attributes"].items()}
                 rest = own["POSITION"]
-                for weight, target in zip(node.get("weights", mesh.get("weights", ())), primitive.get("targets", ()), strict=False):
+                for weight, target in zip(
+                    node.get("weights", mesh.get("weights", ())), primitive.get("targets", ()), strict=False
+                ):
                     rest = rest + weight * self.array(target["POSITION"])
-                bones, weights = (np.hstack([own[name] for name in sorted(own) if kind in name]) for kind in ("JOINTS", "WEIGHTS"))
+                bones, weights = (
+                    np.hstack([own[name] for name in sorted(own) if kind in name])
+                    for kind in ("JOINTS", "WEIGHTS")
+                )
                 blended = np.einsum("vk,vkij->vij", weights, moves[bones, :3])
                 points.append(np.einsum("vij,vj->vi", blended[..., :3], rest) + blended[..., 3])
         return np.concatenate(points)

@@ -38,6 +38,8 @@ def bvh_file(clip: Clip) -> str:
         if parent >= 0:
             back, offset = inverse(clip.rotations[:, parent]), skeleton.heads[bone] - skeleton.heads[parent]
             turns, places = back @ turns, rotate(back, places - clip.positions[:, parent])
+        if parent == 0 and skeleton.parents.count(0) == 1:
+            offset = np.zeros(3)  # readers differ on whether the hips' position is added to it
         channels = "3 Zrotation Yrotation Xrotation"
         if parent < 0 or np.abs(places - offset).max() > 2e-5:
             channels = "6 Xposition Yposition Zposition" + channels[1:]

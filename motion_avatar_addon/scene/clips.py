@@ -25,7 +25,8 @@ def own_clips(armature: Object) -> list[Action]:
     """The actions that it plays or has in its NLA, the newest first, and saved ones that nothing uses."""
     data, paths = armature.animation_data, {bone.path_from_id() for bone in armature.pose.bones}
     strips = [strip.action for track in data.nla_tracks for strip in track.strips] if data else []
-    spare = [action for action in bpy.data.actions if action.use_fake_user and action.users == 1]
+    unused = (action for action in bpy.data.actions if action.use_fake_user and action.users == 1)
+    spare = [action for action in unused if "seed" not in action]  # ours would be some rig's other takes
     return [
         action
         for action in dict.fromkeys(
