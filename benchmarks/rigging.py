@@ -10,6 +10,7 @@ import argparse
 import sys
 import time
 from collections import defaultdict
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +18,14 @@ from PIL import Image, ImageDraw
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from motion_avatar_addon.core.errors import MotionAvatarError
 from motion_avatar_addon.core.lines import distances_to_bones
 from motion_avatar_addon.core.mesh import Mesh
-from motion_avatar_addon.core.rotations import from_rotvec
+from motion_avatar_addon.core.rotations import about_z, from_rotvec
 from motion_avatar_addon.core.skeleton import BODY_PLANS, opposite
 from motion_avatar_addon.core.stance import Stance
 from motion_avatar_addon.rigging.autorig import dress
-from motion_avatar_addon.rigging.fit import fit_skeleton
+from motion_avatar_addon.rigging.fit import TUMBLES, fit_skeleton
 from motion_avatar_addon.rigging.opinion import load_network, shipped_network
 from motion_avatar_addon.training.rigger.artists import read_creatures, read_index
 from motion_avatar_addon.training.rigger.trainer import split_packs
@@ -101,6 +103,16 @@ def score(creature, network, random):
     return [*(100 * np.array([*right, all(right)])), *(100 * np.array(errors) / longest), *seconds], ours
 
 
+def refused_lying(creature, network, tumble, random):
+    """Whether it is refused when it lies on its back, its face or a side, or is upside down."""
+    mesh, heading = creature.character.mesh, about_z(np.array(random.uniform(0, 2 * np.pi)))
+    try:
+        fit_skeleton(Mesh(mesh.vertices @ (heading @ tumble).T, mesh.faces), network=network)
+    except MotionAvatarError:
+        return True
+    return False
+
+
 def tile(creature, skeleton):
     """The mesh in grey from the front left, with the bones over it."""
     around = creature.rig.heading + {"biped": 0.5, "quadruped": 1.2, "fish": 1.2}.get(
@@ -147,11 +159,14 @@ def main():
         networks |= dict.fromkeys(fold, load_network(options.work / f"fold{number}.safetensors"))
 
     random, rows, tiles = np.random.default_rng(0), defaultdict(list), []
-    for creature in read_creatures(options.creatures):
+    tumbling, refusals = np.random.default_rng(1), defaultdict(list)
+    for creature, tumble in zip(read_creatures(options.creatures), cycle(TUMBLES), strict=False):
+        refused = refused_lying(creature, networks[creature.pack], tumble, tumbling)
         runs = [score(creature, networks[creature.pack], random) for _ in range(options.headings)]
         walker = ["biped and quadruped"] * (creature.body_plan in ("biped", "quadruped"))
         for group in (creature.body_plan, *walker, "all"):
             rows[group].append(np.mean([row for row, _ in runs], axis=0))
+            refusals[group].append(refused)
         tiles += [tile(creature, runs[0][1])] if options.sheet else []
 
     print(
@@ -168,6 +183,7 @@ def main():
             *np.median(rows["all"], axis=0)[7:]
         )
     )
+    print("Refused when lying:", ", ".join(f"{name} {sum(own)}/{len(own)}" for name, own in refusals.items()))
     if options.sheet:
         sheet = Image.new("RGB", (TILE * COLUMNS, TILE * -(-len(tiles) // COLUMNS)), "white")
         for place, picture in enumerate(tiles):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +13,14 @@ from ..core.mesh import Mesh
 
 WELD_DISTANCE = 1e-5  # of the body's size
 CELLS = 9_000  # that a dense surface is divided into, for about half as many nodes again
+
+
+class Edges(NamedTuple):
+    """The entries of a net's links."""
+
+    row: Ints
+    col: Ints
+    data: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +36,9 @@ class Net:
         return len(self.points)
 
     @cached_property
-    def edges(self) -> sparse.coo_matrix:
-        return self.links.tocoo()
+    def edges(self) -> Edges:
+        starts = np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.links.indptr))
+        return Edges(starts, self.links.indices, self.links.data)
 
     @cached_property
     def pieces(self) -> Ints:
@@ -44,7 +54,12 @@ class Net:
 
     def patches(self, kinds: Ints | Bools) -> Ints:
         """[N] numbers for the connected areas of one kind."""
-        return _groups(self.edges, kinds)
+        alike = kinds[self.edges.row] == kinds[self.edges.col]
+        if alike.all():
+            return self.pieces
+        starts = np.append(0, alike.cumsum(dtype=np.int32))[self.links.indptr]
+        graph = sparse.csr_matrix((self.edges.data[alike], self.edges.col[alike], starts), self.links.shape)
+        return csgraph.connected_components(graph, connection="strong")[1]
 
     def attachment(self, area: Bools, to: Bools) -> Floats:
         """[N] for each connected part of `area`, the share of its outline that lies against `to`."""
@@ -81,9 +96,9 @@ class Net:
 def weave(mesh: Mesh) -> tuple[Net, Ints]:
     """The net of a mesh of about size 1, and the node of each vertex. Coincident vertices share one."""
     _, first, node = np.unique(_cell_keys(mesh.vertices, WELD_DISTANCE), True, True)
-    points, faces, count = mesh.vertices[first], _proper(node[mesh.faces]), len(first)
-    ahead = np.roll(faces, -1, axis=1)
-    sides = points[ahead] - points[faces]
+    points, faces, count = mesh.vertices[first], _proper(node.astype(np.int32)[mesh.faces]), len(first)
+    ahead, places = faces[:, [1, 2, 0]], points.take(faces, 0)
+    sides = places.take([1, 2, 0], 1) - places
     normals = np.cross(sides[:, 0], sides[:, 1])
     twice_area = np.sqrt(np.einsum("fk,fk->f", normals, normals))
     squares = np.einsum("fck,fck->fc", sides, sides)
@@ -100,7 +115,7 @@ def weave(mesh: Mesh) -> tuple[Net, Ints]:
     disputed = np.bincount(rows[(uses == 2) | (uses == 2048)], minlength=count) > 0
     links = sparse.csr_matrix((both.data.real.clip(0.01), both.indices, both.indptr), shape)
 
-    starts = np.arange(0, faces.size + 1, 3)
+    starts = np.arange(0, faces.size + 1, 3, dtype=np.int32)
     corners = sparse.csc_matrix((np.ones(faces.size), faces.ravel(), starts), (count, len(faces)))
     normals = unit(corners @ (normals / (twice_area[:, None] + 1e-18))) * ~disputed[:, None]
     return Net(points, faces, normals, corners @ twice_area / 6 + 1e-12, border, links), node
@@ -115,7 +130,7 @@ def coarsen(net: Net, cells: int = CELLS) -> tuple[Net, Ints]:
         return net, np.arange(len(net))
     size = np.sqrt(net.areas.sum() / cells)
     keys = _cell_keys(net.points, size)
-    cell = net.patches(keys)
+    cell = net.patches(keys).copy()
     crumbs = (net.totals(net.pieces) < size**2 / 4)[net.pieces]  # fur, or a soup of loose triangles
     if crumbs.any():
         cell[crumbs] = len(net) + np.unique(keys[crumbs], return_inverse=True)[1]
@@ -170,27 +185,24 @@ def conduct(links: sparse.csr_matrix, pull: Floats, sources: Floats) -> Floats:
 
     It is found twice over, which takes the crease out of a blend and shortens its tails.
     """
-    conductance = np.asarray(links.sum(1)).ravel()
+    conductance = links @ np.ones(len(pull))
     pull = pull + 1e-11 * conductance
-    system = (sparse.diags(conductance + pull) - links).tocsc()
-    factors = linalg.splu(system, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+    nodes = np.arange(len(pull) + 1, dtype=np.int32)
+    system = (sparse.csr_matrix((conductance + pull, nodes[:-1], nodes), links.shape) - links).tocsc()
+    # A surface's factors are too sparse to gain from SuperLU's dense blocks.
+    factors = linalg.splu(system, "MMD_AT_PLUS_A", 0, relax=1, panel_size=1, options={"SymmetricMode": True})
+    sources = np.asfortranarray(sources)  # as the solver wants it
     for _ in range(2):
         sources = factors.solve(pull[:, None] * sources)
     return np.ascontiguousarray(sources, np.float32)
 
 
 def _proper(faces: Ints) -> Ints:
-    return faces[(faces != np.roll(faces, 1, axis=1)).all(1)]
-
-
-def _groups(edges: sparse.coo_matrix, kinds: Ints | Bools) -> Ints:
-    alike = kinds[edges.row] == kinds[edges.col]
-    starts = np.r_[0, np.bincount(edges.row[alike], minlength=len(kinds)).cumsum()]
-    graph = sparse.csr_matrix((edges.data[alike], edges.col[alike], starts), edges.shape)
-    return csgraph.connected_components(graph, connection="strong")[1]
+    a, b, c = faces.T
+    return faces[(a != b) & (b != c) & (c != a)]
 
 
 def _cell_keys(points: Floats, size: float) -> Ints:
     """One number for each cube of a grid; it wraps round after two million cubes."""
-    cells = np.round(np.fmod(points / size, 2**21)).astype(np.int64) % 2**21
+    cells = np.rint(points / size).clip(-(2**62), 2**62).astype(np.int64) & (2**21 - 1)
     return cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]

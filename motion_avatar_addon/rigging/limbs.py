@@ -92,6 +92,8 @@ def part_limbs(net: Net, skeleton: Skeleton, territory: Territory, woven: Floats
             limb[own] = number
             low = (net.points[own] - root) @ span > 0.6 * span @ span
             free[own] = low | (territory.owner[own] != chain[0])
+    if limb.max() < 0:
+        return net.links
     start, end = net.edges.row, net.edges.col
     # A knee may be sunk in the belly, but an elbow is never part of the trunk.
     forearm = free & (limb >= len(LEGS))

@@ -42,8 +42,10 @@ def sort_pieces(net: Net, skeleton: Skeleton, territory: Territory) -> Pieces:
     return Pieces(bearer[net.pieces], solid[net.pieces], net.means(net.pieces, territory.loose) > 0.4)
 
 
-def tie_pieces(net: Net, skeleton: Skeleton, territory: Territory, pieces: Pieces) -> sparse.csr_matrix:
-    """[N, N] one-way conductances: a piece follows a larger one where they touch, and a lining its sheet.
+def tie_pieces(
+    links: sparse.csr_matrix, net: Net, skeleton: Skeleton, territory: Territory, pieces: Pieces
+) -> sparse.csr_matrix:
+    """The links with one-way ties: a piece follows a larger one where they touch, and a lining its sheet.
 
     Solids with bones of their own, such as a robot's limbs, are left to move apart.
     """
@@ -56,7 +58,7 @@ def tie_pieces(net: Net, skeleton: Skeleton, territory: Territory, pieces: Piece
     kept &= (on_head[ours] == on_head[theirs]) | (on_head[theirs] & (pieces.solid & ~pieces.bearer)[ours])
     conductance = np.r_[(TIE * net.areas[ours] * grip)[kept], net.areas[lined] / THIN**2]
     ends = np.r_[ours[kept], np.flatnonzero(lined)], np.r_[theirs[kept], territory.outside[lined]]
-    return sparse.csr_matrix((conductance, ends), net.links.shape)
+    return links + sparse.csr_matrix((conductance, ends), links.shape) if len(conductance) else links
 
 
 def stiffen(net: Net, skeleton: Skeleton, territory: Territory, pieces: Pieces, weights: Floats) -> None:

@@ -86,7 +86,7 @@ def _weigh(net: Net, skeleton: Skeleton, progress: Progress) -> Floats:
         hold[skirt.cloth > 0.5] = SKIRT_SPAN**-2
 
     progress(0.3, LABEL)
-    links = part_limbs(net, skeleton, territory, woven) + tie_pieces(net, skeleton, territory, pieces)
+    links = tie_pieces(part_limbs(net, skeleton, territory, woven), net, skeleton, territory, pieces)
     progress(0.6, LABEL)
     weights = conduct(links, net.areas * hold, sources)
     progress(0.9, LABEL)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bpy.types import Action, Object
+from bpy.types import Action, FCurve, Object
 
 from ..core.arrays import Floats
 from ..core.bvh import read_bvh
@@ -23,7 +23,7 @@ from .binding import read_skin, stacked
 from .files import import_character
 from .meshes import merged, read_object
 from .objects import frame_rate, meshes_of, selection_kept, set_frame_rate
-from .versions import SLOTTED
+from .versions import SLOTTED, play_if
 
 SAMPLING_RATE = 30  # for glTF, whose keys are in seconds; an FBX file brings its own
 
@@ -88,15 +88,13 @@ def _skinned(objects: list[Object], skeleton: Skeleton) -> tuple[Mesh, Skin]:
 def _moves_bones(armature: Object, action: Action) -> bool:
     """Make it the playing action if so."""
     data = armature.animation_data or armature.animation_data_create()
-    strips = [strip for layer in action.layers for strip in layer.strips] if SLOTTED else []
-    for owner in [bag for strip in strips for bag in strip.channelbags] if SLOTTED else [action]:
-        keyed = {curve.data_path.split('"')[1] for curve in owner.fcurves if "pose.bones[" in curve.data_path}
-        if keyed & set(armature.data.bones.keys()):
-            data.action, data.use_nla = action, False
-            if SLOTTED:
-                data.action_slot = owner.slot
-            return True
-    return False
+    names = set(armature.data.bones.keys())
+    data.use_nla = False
+
+    def keys_bones(curves: list[FCurve]) -> bool:
+        return any("pose.bones[" in c.data_path and c.data_path.split('"')[1] in names for c in curves)
+
+    return play_if(armature, action, keys_bones)
 
 
 def _play(armature: Object, action: Action, skeleton: Skeleton, rest_inverse: Floats) -> Clip:

@@ -14,7 +14,7 @@ from ..avatar.animal.builder import build_animal
 from ..avatar.human import build_human
 from ..avatar.picture import generator, models
 from ..avatar.picture.generator import CutOut
-from ..avatar.picture.pictures import Pixels, check_picture
+from ..avatar.picture.pictures import check_picture
 from ..core.arrays import Floats
 from ..core.errors import CancelledError, MotionAvatarError
 from ..core.limits import check_budget
@@ -23,7 +23,7 @@ from ..core.plan import Plan
 from ..rigging.fit import fit_skeleton
 from ..runtime.progress import Progress
 from ..runtime.store import hub_model
-from .meshes import write_mesh
+from .meshes import as_png, packed_image, write_mesh
 from .work import GENERATORS, Outcome, Request, Work, read_plan, safe_name, selected
 
 GENERATOR, PICTURE = "motion_avatar_generator", "motion_avatar_picture"  # properties of a generated object
@@ -34,10 +34,11 @@ class Avatar:
     plan: Plan  # with the generator's warnings, and the species if only the picture told it
     mesh: Mesh
     generator: str  # in words
-    picture: Pixels | None = None
+    texture: bytes  # as a PNG
+    picture: bytes | None = None
 
     def write(self, location: Floats) -> Object:
-        obj = write_mesh(self.mesh, _name(self.plan), location)
+        obj = write_mesh(self.mesh, _name(self.plan), location, self.texture)
         obj[GENERATOR] = self.generator
         if self.picture is not None:
             obj[PICTURE] = _write_picture(self.picture, self.plan)
@@ -102,15 +103,17 @@ class Generating:
         budget = self.request.triangles, self.request.texture_size
         plan, mesh = generator.sculpt(triplane, raw, plan, recognise, *budget, progress.part(0.8, 1))
         name = "TripoSR, from your picture" if self.image else "SDXL and TripoSR"
-        return Avatar(_warned(plan, *warnings), mesh, name, cut_out.pixels)
+        return Avatar(_warned(plan, *warnings), mesh, name, _texture(mesh), as_png(cut_out.pixels))
 
     def _built_in(self, plan: Plan, progress: Progress) -> Avatar:
         options = self.request.seed % 2**63, self.request.triangles, self.request.texture_size, progress
         if plan.species != "human":
-            return Avatar(_warned(plan, *unhonoured(plan)), build_animal(plan, *options), "Built-in body")
-        if not assets.ready():
-            assets.prepare(progress)
-        return Avatar(plan, build_human(plan, *options), "Built-in body")
+            plan, mesh = _warned(plan, *unhonoured(plan)), build_animal(plan, *options)
+        else:
+            if not assets.ready():
+                assets.prepare(progress)
+            mesh = build_human(plan, *options)
+        return Avatar(plan, mesh, "Built-in body", _texture(mesh))
 
 
 def generate_avatar(request: Request) -> Work:
@@ -136,9 +139,10 @@ def show_picture(request: Request) -> Work:
     def compute(progress: Progress) -> Callable[[], Outcome]:
         plan = planning(progress.part(0, 0.1))
         cut_out = generating.cut_out(plan, progress.part(0.1, 1))
+        png = as_png(cut_out.pixels)
 
         def write() -> Outcome:
-            image = _write_picture(cut_out.pixels, plan)
+            image = _write_picture(png, plan)
             return Outcome(image, _warned(plan, *cut_out.warnings), picture=image)
 
         return write
@@ -151,6 +155,11 @@ def _planning(request: Request) -> Callable[[Progress], Plan]:
     return (lambda _: Plan()) if request.image and not request.prompt.strip() else read_plan(request.prompt)
 
 
+def _texture(mesh: Mesh) -> bytes:
+    assert mesh.texture is not None
+    return as_png(mesh.texture)
+
+
 def _warned(plan: Plan, *warnings: str) -> Plan:
     return replace(plan, warnings=(*plan.warnings, *warnings))
 
@@ -159,9 +168,5 @@ def _name(plan: Plan) -> str:
     return safe_name(plan.subject or ("Person" if plan.species == "human" else "Creature"))
 
 
-def _write_picture(rgba: Pixels, plan: Plan) -> Image:
-    height, width, _ = rgba.shape
-    image = bpy.data.images.new(f"{_name(plan)} picture", width, height, alpha=True)
-    image.pixels.foreach_set((rgba[::-1] / np.float32(255)).ravel())
-    image.pack()
-    return image
+def _write_picture(png: bytes, plan: Plan) -> Image:
+    return packed_image(f"{_name(plan)} picture", png)

@@ -1,5 +1,6 @@
 """Meshes to and from arrays."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
+from PIL import Image
 from scipy.spatial import KDTree
 
 from ..core.arrays import Floats, Ints
@@ -44,7 +46,9 @@ def read_object(obj: Object) -> MeshObject:
         evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
         data = evaluated.to_mesh()
         data.calc_loop_triangles()
-        faces = _array(data.loop_triangles, "vertices", np.int32)
+        corners = np.empty(len(data.loops), np.int32)
+        data.loops.foreach_get("vertex_index", corners)
+        faces = corners[_array(data.loop_triangles, "loops", np.int32)]  # twice as quick as its "vertices"
         shown = Mesh(_in_world(data, matrix), faces if np.linalg.det(matrix) > 0 else faces[:, ::-1])
         rest = data.attributes.get("rest_position")  # a modifier that makes a new mesh drops it
         sources = transformed(_array(rest.data, "vector", np.float32), matrix) if rest else shown.vertices
@@ -73,7 +77,8 @@ def rest_vertices(objects: Sequence[Object], step: int = 1) -> Floats:
     return np.vstack([np.empty((0, 3)), *points])
 
 
-def write_mesh(mesh: Mesh, name: str, location: Floats) -> Object:
+def write_mesh(mesh: Mesh, name: str, location: Floats, png: bytes | None = None) -> Object:
+    """`png` is its texture, if that has been encoded already."""
     data = bpy.data.meshes.new(name)
     data.vertices.add(len(mesh.vertices))
     data.vertices.foreach_set("co", mesh.vertices.astype(np.float32).ravel())
@@ -86,22 +91,29 @@ def write_mesh(mesh: Mesh, name: str, location: Floats) -> Object:
     if mesh.uvs is not None:
         data.uv_layers.new(name="UVMap").uv.foreach_set("vector", mesh.uvs.astype(np.float32).ravel())
     if mesh.texture is not None:
-        data.materials.append(textured_material(name, mesh.texture))
+        data.materials.append(textured_material(name, png or as_png(mesh.texture)))
     obj = link(bpy.data.objects.new(name, data))
     obj.location = location
     return obj
 
 
-def textured_material(name: str, texture: NDArray[np.uint8]) -> bpy.types.Material:
-    """The picture is packed, so that it is saved with the .blend and embedded in exports."""
-    height, width, _ = texture.shape
-    image = bpy.data.images.new(name, width, height)
-    pixels = np.ones((height, width, 4), np.float32)
-    pixels[..., :3] = texture[::-1] / np.float32(255)
-    image.pixels.foreach_set(pixels.ravel())
-    image.pack()
-    image.filepath_raw = image.packed_files[0].filepath = f"//textures/{bpy.path.clean_name(image.name)}.png"
+def as_png(pixels: NDArray[np.uint8]) -> bytes:
+    """It needs no bpy, so a job does this slow part of making an image on its own thread."""
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG", compress_level=1)
+    return file.getvalue()
 
+
+def packed_image(name: str, png: bytes) -> bpy.types.Image:
+    """Packed, so that it is saved with the .blend and embedded in exports."""
+    image = bpy.data.images.new(name, 1, 1)
+    image.pack(data=png, data_len=len(png))
+    image.source = "FILE"
+    image.filepath_raw = image.packed_files[0].filepath = f"//textures/{bpy.path.clean_name(image.name)}.png"
+    return image
+
+
+def textured_material(name: str, png: bytes) -> bpy.types.Material:
     material = bpy.data.materials.new(name)
     if not material.node_tree:
         material.use_nodes = True
@@ -109,7 +121,7 @@ def textured_material(name: str, texture: NDArray[np.uint8]) -> bpy.types.Materi
     shader = next(node for node in nodes if node.type == "BSDF_PRINCIPLED")
     shader.inputs["Roughness"].default_value = material.roughness = 0.8
     picture = nodes.new("ShaderNodeTexImage")
-    picture.image, picture.location = image, (-350, 300)
+    picture.image, picture.location = packed_image(name, png), (-350, 300)
     material.node_tree.links.new(picture.outputs["Color"], shader.inputs["Base Color"])
     nodes.active = picture
     return material

@@ -19,7 +19,7 @@ from ..core.files import replacing
 from ..core.stance import Stance
 from ..retarget.puppet import rest_stance
 from ..runtime.progress import Progress
-from .meshes import textured_material
+from .meshes import as_png, textured_material
 from .objects import changed, frame_rate, meshes_of
 from .targets import read_target
 
@@ -29,6 +29,7 @@ MOST_FRAMES = 150
 VIEW = np.array([0.85, -2.25, 0.7])  # from the character to the camera, in its sizes
 ANIMAL_VIEW = np.array([2.0, -1.35, 0.75])
 TILES = 128  # across the floor
+FLOOR_COLOURS = np.array([(214, 218, 224), (198, 203, 211)], np.uint8)
 
 
 def check_preview(path: Path) -> None:
@@ -144,7 +145,7 @@ def _floor(stance: Stance, height: float) -> Object:
     repeats = 200 / 0.35 / TILES
     data.uv_layers.new().uv.foreach_set("vector", (np.array([0, 0, 1, 0, 1, 1, 0, 1]) * repeats).tolist())
     squares = np.indices((TILES, TILES)).sum(0) % 2
-    material = textured_material("Floor", np.array([(214, 218, 224), (198, 203, 211)], np.uint8)[squares])
+    material = textured_material("Floor", as_png(FLOOR_COLOURS[squares]))
     material.node_tree.nodes.active.interpolation = "Closest"
     data.materials.append(material)
     return bpy.data.objects.new("Floor", data)

@@ -86,8 +86,15 @@ def rasterise(texels: Floats, size: int) -> tuple[Ints, Ints]:
     long = np.ceil(crossing(x0, y0, x2, y2)).astype(int)
     short = np.ceil(np.where(row < y1[face], crossing(x0, y0, x1, y1), crossing(x1, y1, x2, y2))).astype(int)
     widths = np.abs(long - short)
-    starts = row * size + np.minimum(long, short) - (np.cumsum(widths) - widths)
-    return np.repeat(face, widths), np.repeat(starts, widths) + np.arange(widths.sum())
+    return _counted(face, widths, 0), _counted(row * size + np.minimum(long, short), widths, 1)
+
+
+def _counted(starts: Ints, lengths: Ints, step: int) -> Ints:
+    """Runs that count on from each start, end to end. `np.repeat` would hold the GIL and stall the window."""
+    starts, lengths = starts[lengths > 0], lengths[lengths > 0]
+    steps = np.full(lengths.sum(), step, np.int32)
+    steps[lengths.cumsum() - lengths] = starts - np.append(0, starts + step * (lengths - 1))[:-1]
+    return steps.cumsum(out=steps)
 
 
 def bake(
