@@ -68,11 +68,10 @@ def main(path):
         found = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
         print(f"Noise of {100 * noise:g} cm, {milliseconds:.0f} ms a clip")
         for name in BONES:
-            angles, places = (found[kind][:, np.equal(NAMES, name)] for kind in ("angles", "places"))
-            middle, high = np.percentile(angles, [50, 95])
-            print(
-                f"  {name}: median {middle:.1f}, 95th percentile {high:.1f} degrees; {places.mean():.1f} cm"
-            )
+            own = {kind: found[kind][:, np.equal(NAMES, name)] for kind in ("angles", "aims", "places")}
+            (middle, high), aim = np.percentile(own["angles"], [50, 95]), np.median(own["aims"])
+            place = own["places"].mean()
+            print(f"  {name}: aim {aim:.0f}, rotation {middle:.0f} (95%: {high:.0f}) degrees; {place:.1f} cm")
         print(
             f"  mean joint error {found['places'][:, 1:].mean():.1f} cm, {found['flips'].sum()} frames flip"
         )

@@ -78,6 +78,11 @@ def test_any_size_stands_on_the_floor_with_both_feet_down():
         assert clip.contacts.all()
 
 
+def test_feet_that_were_fitted_with_raised_toes_stand_flat():
+    solved = solve(humanml_joints(posed(Foot=(-12, 0, 0))))
+    assert degrees(solved.turn("LeftFoot"), np.eye(3)).max() < 5
+
+
 def test_a_raised_foot_is_no_contact_and_heading_carries_over():
     clip = posed()
     clip.rotations[:, SKELETON.below("LeftLeg")] = from_rotvec(np.array([1.5, 0, 0]))

@@ -14,10 +14,11 @@ from ...runtime.device import device
 from .speed import Replayed, pack
 
 LONGEST = 77  # tokens
+UNUSED = ["vision_model", "visual_projection", "logit_scale", "position_ids"]  # in the hub's file
 
 
 class _TextHalf(CLIPTextModelWithProjection):  # type: ignore[no-untyped-call,unused-ignore]
-    _keys_to_ignore_on_load_unexpected = ("vision_model", "visual_projection", "logit_scale", "position_ids")
+    _keys_to_ignore_on_load_unexpected = UNUSED
 
 
 class ClipText:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d
 
-from ...core.arrays import LEFT, UP, Floats, ramp, unit
+from ...core.arrays import FORWARD, LEFT, UP, Floats, ramp, unit
 from ...core.clip import Clip
 from ...core.limbs import two_bone_turns
 from ...core.rotations import about_z, between, from_rotvec, inverse, rotate, slerp
@@ -27,11 +27,12 @@ REST = {  # bones of HumanML3D's figure in its T-pose, made symmetric, on our ax
     (WAIST, RIBS): np.array([0, -0.027, 0.138]),
     (CHEST, NECK): np.array([0, 0.034, 0.212]),
     (NECK, HEAD): np.array([0, -0.05, 0.089]),
-    (ANKLE, TOE): np.array([0.038, -0.126, -0.061]),
 }
+TOE_OUT = np.radians(17)
+FOOT_SLOPES = np.radians([10, 25])  # from ankle to toe when flat on the floor: it differs between captures
 KNEE_OUT = 0.013  # metres by which its knee lies outside the line from our hip to its ankle
 PALM = from_rotvec(np.radians(25) * LEFT)  # a hand at ease is turned a little palm down
-HEAD_TURNING = 1.2  # radians for each unit that the neck points sideways: heads turn more than they tilt
+HEAD_TURNING = 0.8  # radians for each unit that the neck points sideways: heads turn more than they tilt
 STEADYING = 0.8  # frames over which the trunk is smoothed: on its short bones 1 cm is 5 degrees
 STRAIGHT, BENT = np.radians([8, 35])  # between them a limb's plane comes to be trusted
 WIDEST_TWIST = np.radians([125, 165])  # from relaxed. Further, it is a joint that bends a little backwards
@@ -77,7 +78,7 @@ def solve(joints: Floats) -> Clip:
             joints[:, joint + right] for joint in (KNEE, ANKLE, TOE, SHOULDER, ELBOW, WRIST)
         )
         knee = knee - sign * KNEE_OUT * pelvis[..., 0]
-        foot, rest_foot = unit(toe - ankle), unit(REST[ANKLE, TOE] * (sign, 1, 1))
+        foot, rest_foot = unit(toe - ankle), _flat_foot(ankle, toe) * (sign, 1, 1)
         toes = _foot_hinge(unit(ankle - knee), foot, rest_foot)
         thigh, shin = _limb(side, LEG, pelvis, hip, (hip, knee, ankle), toes)
         arm, forearm = _limb(side, ARM, chest, trunk.path(side + "Arm"), (shoulder, elbow, wrist))
@@ -150,6 +151,15 @@ def _steady_hinge(bone: Floats, relaxed: Floats, guesses: list[Floats]) -> Float
     diagonal[[0, -1]] -= STIFFNESS
     twist = solveh_banded([np.full(len(bone), -STIFFNESS), diagonal], (weights * angles).sum(0))[:, None]
     return np.cos(twist) * relaxed + np.sin(twist) * quarter
+
+
+def _flat_foot(ankle: Floats, toe: Floats) -> Floats:
+    """Where a left foot points at rest. It slopes as it does while this take stands on it."""
+    slopes = np.arcsin(unit(ankle - toe)[:, 2])
+    still = np.linalg.norm(np.gradient(ankle, axis=0), axis=1) < 0.01
+    flat = slopes[still & (ankle[:, 2] < min(ankle[:, 2].min() + 0.03, 0.15)) & (slopes > 0)]
+    slope = np.clip(np.median(flat), *FOOT_SLOPES) if len(flat) else FOOT_SLOPES[1]
+    return np.cos(slope) * rotate(about_z(TOE_OUT), FORWARD) - np.sin(slope) * UP
 
 
 def _foot_hinge(shin: Floats, foot: Floats, rest_foot: Floats) -> Floats:

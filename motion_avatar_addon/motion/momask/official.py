@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -20,11 +20,9 @@ from ...core.arrays import Floats
 from ...core.errors import MotionAvatarError
 from ...runtime.device import device, fast_dtype
 from ...runtime.memory import is_out_of_memory
-from ...runtime.pretrained import loading
 from ..features import HUMAN
 from ..text import Text
 from .checkpoints import MEAN, NETWORKS, STD, Checkpoints, find_checkpoints
-from .cliptext import ClipText
 from .kinematics import joint_positions, solve
 from .length import MOST_TOKENS, LengthEstimator
 from .published import (
@@ -40,6 +38,9 @@ from .published import (
 from .quantiser import FRAMES_PER_TOKEN
 from .sampler import Noise, Sampling, add_residuals, fill_masked, seeded_noise
 from .speed import Replayed
+
+if TYPE_CHECKING:
+    from .cliptext import ClipText
 
 LEAST_TOKENS = 10  # it was trained on no shorter clip
 MOST_FRAMES = FRAMES_PER_TOKEN * MOST_TOKENS
@@ -127,7 +128,7 @@ def padded_inputs(takes: int, tokens: int, noise: Noise, sampling: Sampling) -> 
 @dataclass(frozen=True, eq=False)
 class OfficialMoMask:
     networks: Networks
-    text: ClipText
+    text: "ClipText"
 
     @torch.no_grad()
     def frames(self, sentence: str, random: np.random.Generator) -> int:
@@ -161,6 +162,9 @@ def load_official(path: str | Path | None) -> OfficialMoMask:
 
 @lru_cache(1)
 def _load(checkpoints: Checkpoints) -> OfficialMoMask:
+    from ...runtime.pretrained import loading
+    from .cliptext import ClipText  # slow to import, and no other method needs it
+
     with loading("clip") as folder:
         text = ClipText(folder)
     return OfficialMoMask(Networks.load(checkpoints, product_dtype()), text)

@@ -19,7 +19,7 @@ class Packed(nn.Module):
     def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
         self.weight, self.bias = layer.weight.detach().to(dtype), layer.bias.detach().to(dtype)
-        if self.weight.is_cpu and torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+        if self.weight.is_cpu and torch.backends.mkldnn.is_available():
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, TYPICAL_ROWS)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -56,7 +56,7 @@ class Replayed:
         return output.clone()
 
     def _record(self, places: list[Tensor]) -> tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]:
-        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
+        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             for _ in range(WARM_UPS):  # libraries allocate their workspaces on first use
