@@ -17,6 +17,7 @@ from motion_avatar_addon import api
 from motion_avatar_addon.core.rotations import inverse, to_rotvec
 from motion_avatar_addon.scene import layers
 from motion_avatar_addon.scene.armatures import body_bones
+from motion_avatar_addon.scene.curves import key_field
 from motion_avatar_addon.scene.files import import_character, start_empty
 from motion_avatar_addon.scene.iklimbs import rotation_of
 from motion_avatar_addon.scene.objects import frame_rate, meshes_of, select_only
@@ -25,7 +26,7 @@ from motion_avatar_addon.scene.targets import read_target
 from motion_avatar_addon.scene.versions import curves_of, play_action
 
 PROMPTS = ("a woman walks, turns around, then waves", "a red fox trots, jumps, then sits")
-DECIMATIONS = (0.03, 0.01, 0.003, 0.001)  # Decimate's largest allowed change of a curve
+DECIMATIONS = (0.004, 0.001)  # Decimate's largest allowed change of a curve
 RESTING = 1  # cm/s under which a toe of the original counts as planted
 
 
@@ -63,7 +64,13 @@ class Original:
 
 
 def count_keys(action):
-    return sum(len(curve.keyframe_points) for curve in curves_of(action))
+    """As two cells: all of them, and the frames on which a bone has any, which the dope sheet shows."""
+    keys = [
+        (curve.group.name, frame)
+        for curve in curves_of(action)
+        for frame in key_field(curve, "co")[::2].tolist()
+    ]
+    return f"{len(keys)} | {len(set(keys))}"
 
 
 def bake_and_decimate(armature, change):
@@ -83,8 +90,10 @@ def bake_and_decimate(armature, change):
 
 
 def peer(options):
-    print("| method | keys | worst joint, cm | worst bone, degrees | planted toes, cm/s | CPU s |")
-    print("| --- " * 6 + "|")
+    print(
+        "| method | keys | bone keys | worst joint, cm | worst bone, degrees | planted toes, cm/s | CPU s |"
+    )
+    print("| --- " * 7 + "|")
     methods = [(f"Make Editable, {cm} cm", api.make_editable, cm) for cm in (0.05, 0.5, 2)]
     methods += [(f"Bake and Decimate, {change}", bake_and_decimate, change) for change in DECIMATIONS]
     with tempfile.TemporaryDirectory() as folder:

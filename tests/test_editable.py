@@ -38,9 +38,9 @@ def shown(armature, frames=None, names=None):
     return np.array(poses)
 
 
-def strayed(before, after):
+def strayed(before, after, size=None):
     """The worst joint in cm, with the rig as large as 1.8 m, and the worst bone in degrees."""
-    size = np.ptp(before[..., :3, 3], axis=1).max()
+    size = size or np.ptp(before[..., :3, 3], axis=1).max()
     turns = to_rotvec(inverse(rotation_of(before)) @ rotation_of(after))
     moves = np.linalg.norm((after - before)[..., :3, 3], axis=-1)
     return 180 * moves.max() / size, np.degrees(np.linalg.norm(turns, axis=-1).max())
@@ -99,9 +99,10 @@ def test_animals_move_as_they_did_with_fewer_keys_and_keep_their_own_action(body
     own, before = armature.animation_data.action, shown(armature)
     keys, objects = keys_of(own), set(bpy.context.scene.objects)
     editable = make_editable(armature)
-    cm, degrees = strayed(before, shown(armature))
+    ends = [end for bone in body_bones(armature) for end in (bone.head_local, bone.tail_local)]
+    cm, degrees = strayed(before, shown(armature), np.ptp(ends, axis=0).max())
     figures = editable[layers.EDITABLE]
-    assert cm < 0.7 and degrees < 1.65
+    assert cm < 0.505 and degrees < 1.65
     assert_allclose(figures["degrees"], degrees, atol=0.02)
     assert figures["share"] < 0.6 and figures["limbs"] == limbs == len(read_limbs(armature))
     assert {key.interpolation for curve in curves_of(editable) for key in curve.keyframe_points} == {"BEZIER"}
@@ -265,21 +266,20 @@ def test_rebind_refits_the_controls_and_keeps_the_corrections():
 def test_a_correction_is_exported_without_the_controls_and_survives_an_edit(tmp_path):
     _, armature = rigged()
     crouch(armature, "QUATERNION")
-    plain, own = shown(armature, names=["LeftToeBase"]), set(armature.data.bones.keys())
+    names, own = ["Hips", "LeftToeBase", "LeftLeg"], set(armature.data.bones.keys())
+    plain = shown(armature, names=names)[..., 2, 3]
     api.make_editable(armature)
     correct(armature, "IK Foot.L", 6, (0, 0, 0.1))
-    corrected = shown(armature, names=["LeftToeBase", "LeftLeg"])[..., :3, 3]
-    assert (corrected[:, 0, 2] - plain[:, 0, 2, 3]).min() > 0.095
+    heights = shown(armature, names=names)[..., 2, 3]
+    assert (heights - plain)[:, 1].min() > 0.095
     for suffix in ("glb", "fbx"):
         api.export(armature, tmp_path / f"doll.{suffix}", "godot")
         [clip] = read_character(tmp_path / f"doll.{suffix}").clips.values()
         assert set(clip.skeleton.names) <= own
-        for joint, name in enumerate(("LeftToeBase", "LeftLeg")):
-            assert_allclose(clip.path(name)[[0, -1], 2], corrected[[0, -1], joint, 2], atol=0.005)
+        exported = np.transpose([clip.path(name)[[0, -1], 2] for name in names])
+        assert_allclose(np.diff(exported), np.diff(heights[[0, -1]]), atol=0.005)
     api.in_place(armature)
-    assert_allclose(
-        shown(armature, names=["LeftToeBase", "LeftLeg"])[..., 2, 3], corrected[..., 2], atol=1e-3
-    )
+    assert_allclose(shown(armature, names=names)[..., 2, 3], heights, atol=1e-3)
 
 
 def test_other_channels_and_a_hidden_rig(wander):

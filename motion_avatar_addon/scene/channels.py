@@ -8,6 +8,7 @@ import numpy as np
 from bpy.types import Action, FCurve, Object
 
 from ..core.arrays import Floats
+from .curves import drives
 from .standin import stand_in
 from .thinning import Splines
 from .versions import curves_of, new_curve
@@ -45,7 +46,7 @@ def sample_channels(
     widths = {"matrix": 16} | {kind: WIDTHS[kind] for kind in kinds}
     tables = {kind: np.empty((len(frames), len(bones), width), np.float32) for kind, width in widths.items()}
     others: dict[str, list[Floats]] = {
-        path: [] for path in curves if path not in transforms and _exists(armature, path)
+        path: [] for path in curves if path not in transforms and drives(armature, path)
     }
     with stand_in(armature, animated=True) as (double, graph):
         for row, frame in enumerate(frames):
@@ -70,15 +71,6 @@ def sample_channels(
                 channels[f"{path}[{axis}]"] = Channel(path, (axis,), samples[:, [axis]])
     poses = tables["matrix"].reshape(len(frames), -1, 4, 4).transpose(1, 0, 3, 2).astype(float)
     return channels, dict(zip(bones.keys(), poses, strict=True))
-
-
-def _exists(armature: Object, path: str) -> bool:
-    """An action that was made for another rig has curves for bones that this one lacks."""
-    try:
-        armature.path_resolve(path)
-    except ValueError:
-        return False
-    return True
 
 
 def stacked(channels: Sequence[Channel]) -> Floats:

@@ -22,7 +22,7 @@ PLANTED = 0.05  # cm that a point of a foot may stray while it is slower than
 RESTING = 3  # cm/s
 SOLVED = 0.6  # cm that Blender's solver may leave a straight knee from its place
 STILL = 5e-4  # cm a frame
-SHARE = 0.6  # of a joint's tolerance, that each of the channels which move it may use at first
+SHARE = 0.8  # of a joint's tolerance, that each of the channels which move it may use at first
 
 
 class Tolerances:
