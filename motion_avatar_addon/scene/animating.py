@@ -24,7 +24,7 @@ from ..runtime.progress import SILENT, Progress
 from .actions import write_action
 from .characters import read_character
 from .controls import find_controls
-from .describing import described, is_nameless
+from .describing import better_name, described, is_nameless
 from .objects import Handle, frame_rate, require_editable
 from .prompting import Prompting
 from .targets import read_target
@@ -119,7 +119,7 @@ def retarget_file(
             source = read_source(clip, character.mesh.vertices, character.skin)
             motion, keyed_in_place = on_puppet(*source)
             motion = adapted(motion.resample(fps), source[1], puppet)
-            name = described(bench, motion).name if is_nameless(title) else title
+            name = better_name(title, described(bench, motion)) if is_nameless(title) else title
             facts = {"speed": speed_of(rooted(motion, puppet))} if in_place or keyed_in_place else {}
             moved.append((safe_name(name), placed(motion, puppet, target.pose, bool(facts)), facts))
 

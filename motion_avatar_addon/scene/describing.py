@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from ..core.clip import Clip
+from .work import safe_name
 from .workbench import Workbench
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ _FILLERS = (
     r"mixamo\.com|armature|action|anim(ation)?|take|unreal|layer|base|scene|clip|default|track|nla|rig|cmu"
 )
 _NAMELESS = re.compile(rf"({_FILLERS}|[\W\d_])*", re.IGNORECASE)
+SURE_ENOUGH = 0.3
 
 
 def is_nameless(title: str) -> bool:
@@ -22,10 +24,15 @@ def is_nameless(title: str) -> bool:
 
 def described(bench: Workbench, clip: Clip) -> "Description":
     """`clip` is the puppet's, travelling and with contacts."""
-    from ..motion.describer.describing import describe  # it loads torch
+    # They load torch.
+    from ..motion.describer.describing import describe
+    from ..motion.model import model_for
 
     performer = bench.performer
+    model = model_for(performer.rulebook.layout)  # the shipped one: an artist's own has learnt few clips
     features = performer.encode(bench.standard.clip(clip).resample(performer.fps))
-    return describe(
-        features, performer.model.folder, performer.model.momask.autoencoder, performer.body, bench.species
-    )
+    return describe(features, model.folder, model.momask.autoencoder, performer.body, bench.species)
+
+
+def better_name(title: str, description: "Description") -> str:
+    return safe_name(description.name) if description.confidence > SURE_ENOUGH else title

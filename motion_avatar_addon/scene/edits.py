@@ -23,10 +23,10 @@ from ..runtime.progress import Progress
 from .animating import chosen_clips
 from .characters import read_character
 from .curves import keyed_frames
-from .describing import described, is_nameless
+from .describing import better_name, described, is_nameless
 from .editing import Desk, Edited, Editing
 from .sampling import playing_actions
-from .work import Outcome, Request, Work, safe_name
+from .work import Outcome, Request, Work
 
 Frames = tuple[int, int]  # the first and the last, in the scene
 Guide = Action | tuple[Path, str | None]  # or an animation file, and a clip's name in it
@@ -158,7 +158,7 @@ def describe(armature: Object, rename: bool = False) -> Work:
         def write() -> Outcome:
             armature, action = editing.target.rig.handle.get(), editing.original()
             if rename and action and not action.library and is_nameless(action.name):
-                action.name = safe_name(description.name)
+                action.name = better_name(action.name, description)
             return Outcome(armature, action=action, words=description.sentence)
 
         return write

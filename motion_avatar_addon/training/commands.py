@@ -2,7 +2,9 @@
 
 import argparse
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import MotionAvatarError
 from ..runtime.progress import printed
@@ -47,9 +49,7 @@ def add_training_commands(add_parser: Callable[..., argparse.ArgumentParser]) ->
         command.add_argument("kind", nargs="?", choices=models, default="motion", help="motion is people's")
         command.add_argument("--bvh", type=Path, metavar="FOLDER", help="motion: one BVH file a clip")
         command.add_argument("--captions", type=Path, metavar="JSONL", help="motion: the clips' captions")
-        command.add_argument(
-            "--games", type=Path, metavar="FOLDER", help="motion: characters with game clips"
-        )
+        command.add_argument("--games", type=Path, metavar="FOLDER", help="characters with game clips")
         command.add_argument(
             "--data", type=Path, metavar="FOLDER", help="animals: zoogen's output; rigger: rigged characters"
         )
@@ -109,7 +109,7 @@ def _train(options: argparse.Namespace) -> None:
         from .motion.pipeline import load_corpus, train_motion
 
         corpus = load_corpus(run, options.bvh, options.captions, options.games)
-        train_motion(corpus, run, weights, options.scale, options.start, not options.plain)
+        train_motion(corpus, run, weights, options.scale, options.start, not options.plain, options.games)
     print(f"Wrote {weights}")
 
 
@@ -119,7 +119,7 @@ def _train_animals(options: argparse.Namespace, run: Path, weights: Path) -> Non
     from .zoogen.pipeline import Settings, generate_zoo
 
     if not options.clips:
-        train_animals(load_zoo(_data(options)), run, weights, options.scale)
+        train_animals(load_zoo(_data(options)), run, weights, options.scale, options.games)
         return
     print(generate_zoo(options.clips, run / "own", Settings(synthesiser=False), progress=printed()))
     if not options.data:
@@ -138,19 +138,28 @@ def _evaluate(options: argparse.Namespace) -> None:
         from .planner.scoring import score_planners
 
         _print_table(score_planners(weights, options.planner))
-    elif options.kind == "animals":
-        from .motion.animals import evaluate_animals
-        from .zoogen.dataset import load_zoo
-
-        _print_table(evaluate_animals(load_zoo(_data(options)), run, weights, options.scale))
     else:
-        from .motion.pipeline import evaluate_motion, load_corpus
+        _evaluate_motion(options, run, weights)
 
-        _print_table(
-            evaluate_motion(
-                load_corpus(run, options.bvh, options.captions, options.games), run, weights, options.scale
-            )
-        )
+
+def _evaluate_motion(options: argparse.Namespace, run: Path, weights: Path) -> None:
+    from ..motion.describer.describing import WEIGHTS as DESCRIBER
+    from ..motion.describer.describing import load_describer
+    from ..motion.model import load_model
+    from .motion import animals, describer, pipeline
+    from .zoogen.dataset import load_zoo
+
+    data: Any
+    if options.kind == "animals":
+        data, score_words = load_zoo(_data(options)), partial(describer.score_animals)
+        _print_table(animals.evaluate_animals(data, run, weights, options.scale))
+    else:
+        data = pipeline.load_corpus(run, options.bvh, options.captions, options.games)
+        score_words = partial(describer.score_people)
+        _print_table(pipeline.evaluate_motion(data, run, weights, options.scale))
+    if (weights / DESCRIBER).exists():
+        print()
+        _print_table(score_words(data, load_describer(weights), load_model(weights).momask.autoencoder))
 
 
 def _prepare(options: argparse.Namespace) -> Path:

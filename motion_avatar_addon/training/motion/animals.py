@@ -21,6 +21,7 @@ from ..zoogen.dataset import Zoo, ZooClip
 from .corpus import Corpus
 from .evaluator import train_evaluator
 from .examples import MOST_FRAMES, Examples
+from .phrasing import animal_lessons, read_artists
 from .scoring import WAYS, Scores, embed, generate, r_precision, scores
 from .stages import scaled, train_model
 
@@ -33,13 +34,14 @@ STEPS = {
     "describer": 1500,
 }
 EVALUATOR_STEPS = 1200
-TUNING_STEPS = {"length": 200, "masked": 1200, "residual": 800, "flow": 1200, "describer": 1500}
+TUNING_STEPS = {"length": 200, "masked": 1200, "residual": 800, "flow": 1200}
 EVENING = 0.3  # a body plan's share of training is its share of the clips to the power of 1 less this
 
 
-def train_animals(zoo: Zoo, run: Path, out: Path, scale: float = 1.0) -> None:
+def train_animals(zoo: Zoo, run: Path, out: Path, scale: float = 1.0, games: Path | None = None) -> None:
     """A new model, whose transformers start from the trunks of the human one."""
-    train_model(*lessons(zoo), scaled(STEPS, scale), run, out, model_for(HUMAN))
+    phrased = animal_lessons(zoo, read_artists(games, people=False) if games else ())
+    train_model(*lessons(zoo), scaled(STEPS, scale), run, out, model_for(HUMAN), phrased=phrased)
 
 
 def tune_animals(own: Zoo, others: Zoo, start: Path, run: Path, out: Path, scale: float = 1.0) -> None:

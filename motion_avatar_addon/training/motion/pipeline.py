@@ -8,6 +8,7 @@ from ...motion.model import model_for
 from .corpus import Corpus, joined, pack, pack_games
 from .evaluator import train_evaluator
 from .examples import gather
+from .phrasing import human_lessons, read_artists
 from .scoring import Scores, score_motion
 from .stages import scaled, train_model
 
@@ -25,7 +26,6 @@ TUNING_STEPS = {
     "masked": 1500,
     "residual": 900,
     "flow": 2000,
-    "describer": 1500,
 }
 EVALUATOR_STEPS = 1500
 
@@ -53,11 +53,21 @@ def _games(folder: Path) -> list[Corpus]:
 
 
 def train_motion(
-    corpus: Corpus, run: Path, out: Path, scale: float = 1.0, start: Path | None = None, mix: bool = True
+    corpus: Corpus,
+    run: Path,
+    out: Path,
+    scale: float = 1.0,
+    start: Path | None = None,
+    mix: bool = True,
+    games: Path | None = None,
 ) -> None:
     """Write the weight files to `out`. `scale` multiplies every stage's steps."""
     steps = scaled(TUNING_STEPS if start else STEPS, scale)
-    train_model(corpus, gather(corpus), steps, run, out, model_for(HUMAN, start) if start else None, mix)
+    examples = gather(corpus)
+    phrased = (
+        [] if start else human_lessons(corpus, examples, read_artists(games, people=True) if games else ())
+    )
+    train_model(corpus, examples, steps, run, out, model_for(HUMAN, start) if start else None, mix, phrased)
 
 
 def evaluate_motion(corpus: Corpus, run: Path, weights: Path, scale: float = 1.0) -> dict[str, Scores]:

@@ -1,6 +1,6 @@
 """Training a motion model's parts in turn, for people or for animals. Each resumes from the run folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -19,6 +19,7 @@ from .corpus import Corpus
 from .describer import train_describer
 from .examples import Examples
 from .flow import train_flow
+from .phrasing import Lesson
 from .transformers import train_length, train_masked, train_residual
 
 TUNING_RATE = 0.3  # of the learning rate
@@ -36,6 +37,7 @@ def train_model(
     out: Path,
     start: MotionModel | None = None,
     mix: bool = True,
+    phrased: Sequence[Lesson] = (),
 ) -> None:
     """Write a weight file for each part to `out`.
 
@@ -55,7 +57,8 @@ def train_model(
     flow = tuned.flow if tuned else new_flow(tokens, momask.masked)
     train_flow(flow, tokens, steps["flow"], vigour, run / "flow.pt", mix)
     parts: dict[str, nn.Module] = vars(momask) | {"flow": flow}
-    parts["describer"] = train_describer(tokens, steps["describer"], run / "describer.pt")
+    if phrased:  # a tuned model needs none: the shipped one describes
+        parts["describer"] = train_describer(phrased, autoencoder, steps["describer"], run / "describer.pt")
     for name, part in parts.items():
         save_weights(part, out / f"{name}.safetensors")
 
