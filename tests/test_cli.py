@@ -5,6 +5,8 @@ import sys
 
 import bpy
 import pytest
+from puppets import artists_person, wriggle
+from readers import read
 
 from motion_avatar_addon import api
 from motion_avatar_addon.cli import main
@@ -63,3 +65,27 @@ def test_a_missing_model_without_a_network_is_one_line(tmp_path):
     [line] = result.stderr.splitlines()
     assert "is missing and could not be downloaded" in line
     assert not (tmp_path / "a.fbx").exists()
+
+
+def test_help_loads_neither_blender_nor_torch():
+    script = "import sys; sys.modules.update(bpy=None, torch=None); from motion_avatar_addon.cli import main; main()"
+    result = subprocess.run([sys.executable, "-c", script, "batch", "--help"], capture_output=True, text=True)
+    assert result.stdout.count("non-") == 1, result.stderr
+
+
+def test_export_picks_clips_and_clip_set_makes_them(scene, tmp_path, capsys):
+    armature, _ = artists_person()
+    api.export(
+        armature, tmp_path / "doll.fbx", clips={"Nod": wriggle(armature, 1), "Sway": wriggle(armature, 2)}
+    )
+    for chosen, wanted in (([], {"Nod", "Sway"}), (["--clip", "sway"], {"Sway"})):
+        assert main(["export", str(tmp_path / "doll.fbx"), "-o", str(tmp_path / "a.glb"), *chosen]) == 0
+        assert set(read(tmp_path / "a.glb").takes) == wanted
+
+    api.save_clip_set(
+        [api.SetClip("Go", "walks forward for 2 seconds", in_place=True)], tmp_path / "set.json"
+    )
+    options = ["--set", str(tmp_path / "set.json"), "--format", "glb", "-o", str(tmp_path / "out")]
+    assert main(["clip-set", str(tmp_path / "doll.fbx"), *options]) == 0
+    assert "Go: 2.00 s, in place at" in capsys.readouterr().out
+    assert list(read(tmp_path / "out" / "doll.glb").takes) == ["Go"]

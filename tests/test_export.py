@@ -217,6 +217,16 @@ def test_shape_keys_keep_their_drivers_motion_and_every_weight_counts(scene, tmp
     assert gap(shown(9), wanted) < MILLIMETRE
 
 
+@pytest.mark.parametrize("edited", [0, 1])
+def test_edit_mode_is_exported_and_left_on(scene, tmp_path, edited):
+    armature, _ = objects = artists_person()
+    wriggle(armature, 1)
+    wanted, bpy.context.view_layer.objects.active = shown(7), objects[edited]
+    bpy.ops.object.mode_set(mode="EDIT")
+    file = exported(armature, tmp_path / "a.glb")
+    assert gap(file.vertices(*file.takes, 6 / FPS), wanted) < MILLIMETRE
+
+
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_vertex_colours_survive(scene, tmp_path, suffix):
     armature, body = artists_person()

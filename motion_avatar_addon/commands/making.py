@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..avatar.budget import TEXTURE_SIZE, TRIANGLES
+from ..core.limits import TEXTURE_SIZE, TRIANGLES
 from . import shared
 
 if TYPE_CHECKING:

@@ -102,7 +102,9 @@ def export_character(
         1.0 if units.system == "NONE" else units.scale_length,
     )
     read_puppet, preset = _puppet(armature, world, ours), PRESETS[options.preset]
-    warnings = () if bvh or options.animation_only else (*materials.warnings, *_lost(armature, meshes))
+    warnings = (
+        () if bvh or options.animation_only else (*materials.warnings, *_lost(armature, meshes, sampled))
+    )
 
     def compute(progress: Progress) -> Exported:
         progress(0, "Baking the clips")
@@ -153,14 +155,15 @@ def _puppet(armature: Object, world: Floats, ours: bool) -> Callable[[], Puppet 
     return lambda: make_puppet(skeleton, mapped=mapped)
 
 
-def _lost(armature: Object, meshes: Sequence[Object]) -> list[str]:
-    """Ways of deforming that no engine has."""
+def _lost(armature: Object, meshes: Sequence[Object], sampled: Sampled) -> list[str]:
+    """Ways of deforming that engines lack, or leave off."""
     modifiers = [own for obj in meshes for own in obj.modifiers if own.type == "ARMATURE"]
     lost = {
         "Preserve Volume": any(modifier.use_deform_preserve_volume for modifier in modifiers),
         "bendy bones": meshes
         and any(bone.use_deform and bone.bbone_segments > 1 for bone in armature.data.bones),
     }
-    return [
-        f"Engines have no {what}, so joints bend a little differently there." for what in lost if lost[what]
-    ]
+    notes = [f"Engines have no {what}, so joints bend a little differently." for what in lost if lost[what]]
+    if any(part.skin.weights[:, 4:].max(initial=0) > 0.02 for part in sampled.parts):
+        notes.append("Some vertices follow more than four bones: raise the engine's limit to keep them all.")
+    return notes

@@ -1,5 +1,6 @@
 """A character's meshes at rest, with their modifiers applied, for export. Only copies of them are changed."""
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -36,11 +37,14 @@ def character_meshes(armature: Object) -> list[Object]:
 
 def read_parts(armature: Object, meshes: Sequence[Object], world: Floats, materials: Materials) -> list[Part]:
     """`world` places the armature. Skins count bones as `pose.bones` does."""
-    scene, copies = bpy.data.scenes.new("Export"), []
+    scene, copies, edited = bpy.data.scenes.new("Export"), [], []
     try:
         for obj in meshes:
             obj.update_from_editmode()
             copies.append(copy := obj.copy())
+            if obj.data.is_editmode:  # which would be evaluated to a mesh without arrays
+                edited.append(obj.data.copy())
+                copy.data = edited[-1]
             scene.collection.objects.link(copy)
             _free(copy, _rest_matrix(obj, armature))
         scene.view_layers[0].update()
@@ -57,7 +61,7 @@ def read_parts(armature: Object, meshes: Sequence[Object], world: Floats, materi
             if len(part.triangles)
         ]
     finally:
-        bpy.data.batch_remove([*copies, scene])
+        bpy.data.batch_remove([*copies, *edited, scene])
 
 
 def _holder(obj: Object, armature: Object) -> str | None:
@@ -148,15 +152,16 @@ def _skin(obj: Object, mesh: Mesh, armature: Object) -> Skin:
     bones: Mapping[str, int] = {
         bone.name: place for place, bone in enumerate(armature.pose.bones) if bone.bone.use_deform
     }
-    entries: list[list[tuple[int, float]]] = [[]] * len(mesh.vertices)
+    counts, entries = np.zeros(len(mesh.vertices), int), array("d")
     if obj.find_armature():  # Blender has no array of weights, and BMesh hands them over fastest
         editable = bmesh.new()
         editable.from_mesh(mesh, face_normals=False, vertex_normals=False)
         layer = editable.verts.layers.deform.verify()
-        entries = [vertex[layer].items() for vertex in editable.verts]
+        for place, vertex in enumerate(editable.verts):
+            counts[place] = len(own := vertex[layer].items())
+            entries.extend(chain.from_iterable(own))
         editable.free()
-    counts = np.fromiter(map(len, entries), int, len(entries))
-    groups, shares = np.fromiter(chain.from_iterable(chain.from_iterable(entries)), float).reshape(-1, 2).T
+    groups, shares = np.reshape(entries, (-1, 2)).T
     owners = np.array([*(bones.get(group.name, -1) for group in obj.vertex_groups), -1])
     owners = owners[groups.astype(int).clip(max=len(owners) - 1)]
     filled = np.arange(counts.max(initial=0) + 4) < counts[:, None]
