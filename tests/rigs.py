@@ -9,6 +9,9 @@ from motion_avatar_addon.core.character import Character
 from motion_avatar_addon.core.mesh import Mesh, Skin
 from motion_avatar_addon.core.rotations import about_z, rotate
 from motion_avatar_addon.core.skeleton import Skeleton, assemble_skeleton, standard_skeleton
+from motion_avatar_addon.retarget.brought import read_source
+from motion_avatar_addon.retarget.puppet import make_puppet
+from motion_avatar_addon.retarget.retargeter import play
 
 
 def tubes(skeleton, radius=None, bare=("Root",)):
@@ -85,3 +88,8 @@ def varied(body_plan, seed):
     stretch = np.random.default_rng(seed).uniform(0.8, 1.25, 3)
     lines = standard_skeleton(body_plan).chain_points()
     return assemble_skeleton({name: line * stretch for name, line in lines.items()})
+
+
+def retarget(clip, skeleton, vertices, fps, pose=None, in_place=False, skin=None):
+    """Onto a rig that has not been read yet."""
+    return play(*read_source(clip), make_puppet(skeleton, vertices, skin), fps, pose, in_place)

@@ -9,10 +9,19 @@ from rigs import placed, renamed, tubes, varied, with_chains
 
 from motion_avatar_addon.core.clip import Clip
 from motion_avatar_addon.core.errors import MotionAvatarError
-from motion_avatar_addon.core.skeleton import BODY_PLANS, MIRROR, SIDES, Skeleton, opposite, standard_skeleton
+from motion_avatar_addon.core.skeleton import (
+    BODY_PLANS,
+    MIRROR,
+    SIDES,
+    Skeleton,
+    assemble_skeleton,
+    opposite,
+    standard_skeleton,
+)
 from motion_avatar_addon.retarget import mapping
+from motion_avatar_addon.retarget.chains import standard_points
 from motion_avatar_addon.retarget.mapping import map_rig
-from motion_avatar_addon.retarget.neutral import neutral_skeleton, resting_skeleton, to_neutral
+from motion_avatar_addon.retarget.neutral import neutral_skeleton, to_neutral
 from motion_avatar_addon.retarget.puppet import make_puppet
 from motion_avatar_addon.retarget.retargeter import play
 
@@ -87,7 +96,10 @@ def test_chains_of_any_length_give_the_standard_bones(counts):
     standard = standard_skeleton(puppet.body_plan, optional=True)
     assert puppet.body_plan == ("theropod" if "Spine" in counts else "quadruped")
     assert neutral_skeleton(puppet).names == standard.names
-    resting = resting_skeleton(puppet)
+    chains = {name: (chain.points, chain.stations) for name, chain in puppet.mapped.chains.items()}
+    resting = assemble_skeleton(
+        {name: standard_points(puppet.body_plan, name, *line) for name, line in chains.items()}
+    )
     for name in ("Head", "LeftUpLeg", "RightFoot"):
         assert_allclose(resting.head(name), standard.head(name), atol=1e-6)
 

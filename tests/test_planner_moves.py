@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 
+from motion_avatar_addon.avatar.animal.breeding import unhonoured
+from motion_avatar_addon.avatar.animal.builder import build_animal
 from motion_avatar_addon.core.plan import Plan, Step
 from motion_avatar_addon.core.vocabulary import ACTIONS
 from motion_avatar_addon.motion.animal.repertoire import nearest_action
 from motion_avatar_addon.planner.moves import named_move
 from motion_avatar_addon.planner.reader import read_prompt
-from motion_avatar_addon.planner.wording import split_words
+from motion_avatar_addon.planner.wording import PASSAGE, passages, split_words
+from motion_avatar_addon.rigging.autorig import rig
 
 NO_MODEL = object()
 CLIPS = {
@@ -114,3 +117,40 @@ def test_a_follow_up_keeps_the_steps_that_it_does_not_name(said, actions, loop):
         said, previous=Plan(subject="a man", steps=(Step("run", "runs"), Step("kick", "kicks")))
     )
     assert ([step.action for step in plan.steps], plan.loop) == (actions, loop)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_passages_keep_every_word_and_length_in_order(seed):
+    pieces = ["walks", "then", ",", ".", "far", "for 2 seconds", "he", "waves", "away"]
+    wording = split_words(" ".join(np.random.default_rng(seed).choice(pieces, 200)))
+    parts = passages(wording)
+
+    def telling(words):
+        return [word for word in words if word.text not in (",", ".", "then")]
+
+    assert telling(word for part in parts for word in part.words) == telling(wording.words)
+    assert sum(len(part.durations) for part in parts) == len(wording.durations)
+    assert all(0 < len(part.words) <= PASSAGE for part in parts)
+    assert all(0 <= length.position <= len(part.words) for part in parts for length in part.durations)
+
+
+def test_a_long_prompt_keeps_its_order():
+    plan = read_prompt(
+        "A tall wizard with a white beard, wearing a blue robe, walks forward slowly for 4 seconds. "
+        "He turns 90 degrees to the left and kneels down on one knee. After a moment he stands up again "
+        "and casts a spell. Then he jumps over a gap, crouches for 2 seconds, waves with his left hand, "
+        "claps three times and finally sits down."
+    )
+    actions = ["walk", "turn", "kneel", "stand up", "gesture", "jump", "crouch", "wave", "clap", "sit"]
+    assert [step.action for step in plan.steps] == actions
+    assert [step.seconds for step in plan.steps if step.seconds] == [4, 2]
+    assert (plan.subject, len(plan.looks.parts)) == ("A tall wizard", 2)
+
+
+def test_wings_on_four_legs_fly_and_others_are_warned_of():
+    pegasus, snake = read_prompt("a pegasus"), read_prompt("a winged snake")
+    assert (pegasus.species, pegasus.body_plan, unhonoured(pegasus)) == ("horse", "winged_quadruped", [])
+    rigged = rig(build_animal(pegasus, 0, 4000, 256), body_plan=pegasus.body_plan, heading=0.0)
+    wing = np.isin(rigged.skin.bones[:, 0], rigged.skeleton.chain("LeftWing"))
+    assert 0.05 < wing.mean() < 0.4
+    assert "stay still" in unhonoured(snake)[0]

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from rigs import deformed, tubes
+from rigs import deformed, retarget, tubes
 
 from motion_avatar_addon.core.arrays import unit
 from motion_avatar_addon.core.clip import Clip, forward_kinematics
@@ -11,7 +11,6 @@ from motion_avatar_addon.core.rotations import about_z, from_rotvec, rotate
 from motion_avatar_addon.core.skeleton import SIDES, standard_skeleton
 from motion_avatar_addon.motion.features import FPS, HUMAN
 from motion_avatar_addon.retarget.carry import transfer
-from motion_avatar_addon.retarget.retargeter import retarget
 
 STANDARD = HUMAN.skeleton
 NO_MESH = np.empty((0, 3))

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from rigs import deformed, placed, renamed, rested, tubes, varied, with_chains
+from rigs import deformed, placed, renamed, rested, retarget, tubes, varied, with_chains
 from scipy.ndimage import gaussian_filter1d
 
 from motion_avatar_addon.core.clip import Clip, forward_kinematics
@@ -14,7 +14,7 @@ from motion_avatar_addon.retarget.legs import ball_path
 from motion_avatar_addon.retarget.neutral import neutral_skeleton
 from motion_avatar_addon.retarget.puppet import make_puppet
 from motion_avatar_addon.retarget.refit import refit
-from motion_avatar_addon.retarget.retargeter import play, retarget
+from motion_avatar_addon.retarget.retargeter import play
 from motion_avatar_addon.training.zoogen.synth.synthesiser import synthesise
 
 WALKERS = ("quadruped", "bird", "theropod", "winged_quadruped", "hexapod", "octopod")

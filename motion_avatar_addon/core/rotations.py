@@ -25,7 +25,11 @@ def to_rotvec(rotations: Floats) -> Floats:
 
 def about_z(angles: Floats) -> Floats:
     """Turn to the character's left by `angles` radians."""
-    return from_rotvec(np.asarray(angles)[..., None] * np.array([0.0, 0.0, 1.0]))
+    cosine, sine = np.cos(angles, dtype=float), np.sin(angles, dtype=float)
+    turns = np.zeros((*np.shape(angles), 3, 3))
+    turns[..., 0, 0] = turns[..., 1, 1] = cosine
+    turns[..., 0, 1], turns[..., 1, 0], turns[..., 2, 2] = -sine, sine, 1
+    return turns
 
 
 def between(start: Floats, end: Floats) -> Floats:

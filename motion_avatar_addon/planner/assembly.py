@@ -22,7 +22,7 @@ _LEADS_INTO_A_STEP = ("then", "and", "next", "finally", ".")
 _LINKING = re.compile(
     r"and|n|then|next|first|finally|last(ly)?|later|after(wards?)?|before|followed|that|which|but|so|once|as"
     r"|immediately|suddenly|now|just|also|in(to)?|to|at|by|of|with|an?|the|all|end|s?he|it|they|you|is|please|\d"
-    r"|whil(e|st)|same|time|simultaneously|when|has|finished|finishes|done|soon|only"
+    r"|whil(e|st)|same|time|simultaneously|when|has|finished|finishes|done|soon|only|moment"
 )
 _VERBLESS = re.compile(  # "then one back" goes on with the step before it
     rf"(?:(?:{NUMBER}(?: more)?|left|right|back(?:wards?)?|forwards?|to|with|on|the|his|her|its"
@@ -33,6 +33,7 @@ _PRONOUNS = ("he", "she", "it", "they", "you")
 
 def make_plan(wording: Wording, answer: Answer) -> Plan:
     """A first prompt's plan."""
+    answer = answer if answer.edits else _with_participle(wording, answer)
     steps, warnings = _read_steps(wording, answer, _passed_over(wording, answer))
     spans = [edit.step for edit in answer.edits if edit.step]
     seconds, untimed = _lengths(wording, spans)
@@ -44,7 +45,18 @@ def make_plan(wording: Wording, answer: Answer) -> Plan:
     return Plan(answer.species, subject, _looks(subject, answer), timed, tuple(warnings), wording.loop)
 
 
-def with_participle(wording: Wording, answer: Answer) -> Answer:
+def continued(plan: Plan, more: Plan) -> Plan:
+    """With a later passage of the same prompt. The first character that is named stays."""
+    if plan.subject and more.subject and more.species != plan.species:
+        more = Plan(steps=more.steps, warnings=(f'"{more.subject}" {_NOT_MADE}', *more.warnings))
+    named, other = (more, plan) if more.subject and not plan.subject else (plan, more)
+    stated = {name: value for name, value in vars(named.looks).items() if value}
+    parts = {part.name: part for part in (*other.looks.parts, *named.looks.parts)}
+    looks = replace(other.looks, **stated | {"parts": tuple(parts.values())})
+    return replace(named, looks=looks, steps=plan.steps + more.steps, warnings=plan.warnings + more.warnings)
+
+
+def _with_participle(wording: Wording, answer: Answer) -> Answer:
     """For an answer without steps: "a sleeping dragon" sleeps."""
     for at in answer.subject:
         word = wording.words[at].text

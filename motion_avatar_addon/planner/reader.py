@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -12,12 +12,12 @@ from ..core.plan import Looks, Plan
 from ..runtime.progress import SILENT, Progress
 from ..runtime.store import hub_model, shipped_models
 from .answer import THEN, Answer, Context, Edit, StepSpans
-from .assembly import USUAL_SECONDS, make_plan, revise_plan, with_participle
+from .assembly import USUAL_SECONDS, continued, make_plan, revise_plan
 from .cues import plain_verbs
 from .form import Form
 from .lexicon import explained, is_common, is_foreign, respelled
 from .moves import named_move
-from .wording import Wording, split_words
+from .wording import PASSAGE, Wording, passages, split_words
 
 if TYPE_CHECKING:
     from .model import Planner
@@ -101,12 +101,11 @@ def _first_plan(prompt: str, wording: Wording, ask: Ask) -> Plan:
     if move := named_move(wording.quote(everything)):  # a clip's name needs no model
         step = Edit(THEN, step=StepSpans(move.action, everything))
         return make_plan(wording, Answer(range(0), "human", Looks(), (step,), ()))
-    answer = ask(wording, None)
-    plan = make_plan(wording, answer if answer.edits else with_participle(wording, answer))
+    plan = reduce(continued, (make_plan(part, ask(part, None)) for part in passages(wording)))
     if not plan.subject and not plan.steps:
         raise MotionAvatarError(_NOTHING_FOUND)
     words = [word.text for word in wording.words]
-    if not plan.subject and len(words) > 1 and not is_common(words[0]) and not plain_verbs(words):
+    if not plan.subject and 1 < len(words) <= PASSAGE and not is_common(words[0]) and not plain_verbs(words):
         # The first word of "pony trots" may be an animal that only "a" would show.
         wording = _wording(f"a {prompt}")
         second = make_plan(wording, ask(wording, None))

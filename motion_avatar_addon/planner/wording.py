@@ -5,12 +5,15 @@ No other character reaches the model, so a prompt cannot imitate the answer's se
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 MARKS = (",", ".")
 SMALL_WORDS = {"left", "right", "forward", "backward", "backwards", "sideways", "slowly", "quickly", "fast"}
 
+PASSAGE = 44  # words and marks. Few of the prompts that the model was taught on are longer
+
+_BREAKS = (",", "then", ".")  # from the worst place to cut to the best
 _WORD_OR_MARK = re.compile(
     r"(?P<word>[^\W_]+(?:(?:['\u2019-]|(?<=\d)\.(?=\d))[^\W_]+)*°?)"
     r"|(?P<stop>[.!?])|[-,;:\n/|&+>()\u2013\u2014\u2192]"
@@ -94,6 +97,24 @@ def split_words(prompt: str) -> Wording:
         for match in _DURATION.finditer(prompt)
     )
     return Wording(source, tuple(words), tuple(durations), source != untimed)
+
+
+def passages(wording: Wording) -> list[Wording]:
+    """A long prompt in parts that the model can keep in order, cut where a sentence or else a step ends."""
+    texts = [word.text for word in wording.words]
+    cuts = [at for at in range(PASSAGE // 4, min(PASSAGE, len(texts) - 1)) if texts[at] in _BREAKS]
+    if len(texts) <= PASSAGE or not cuts:
+        return [wording]
+    cut = max(cuts, key=lambda at: (_BREAKS.index(texts[at]), at))
+    stop, start = cut - (texts[cut - 1] in MARKS), cut + 1 + (texts[cut + 1] in MARKS)
+    earlier = tuple(
+        replace(d, position=min(d.position, stop)) for d in wording.durations if d.position <= cut
+    )
+    later = tuple(
+        replace(d, position=max(d.position - start, 0)) for d in wording.durations if d.position > cut
+    )
+    rest = replace(wording, words=wording.words[start:], durations=later)
+    return [replace(wording, words=wording.words[:stop], durations=earlier), *passages(rest)]
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:

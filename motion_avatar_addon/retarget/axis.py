@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 from scipy.spatial.distance import cdist
 
 from ..core.arrays import Floats, unit
-from .chains import arc_lengths, points_at
+from ..core.lines import arc_lengths, points_at
 from .limbs import Pair
 from .survey import Survey
 

@@ -5,11 +5,12 @@ import numpy as np
 from ..core.arrays import UP, Floats, unit
 from ..core.clip import Clip, forward_kinematics
 from ..core.errors import MotionAvatarError
+from ..core.lines import arc_lengths, points_at
 from ..core.rotations import between, from_6d, inverse, rotate, slerp, to_6d
 from ..core.skeleton import LEGS, Skeleton
-from .chains import Chain, arc_lengths, points_at, template
+from .chains import Chain, template
 from .legs import ball_path, reach
-from .puppet import HIPS, Puppet, make_puppet
+from .puppet import HIPS, Puppet, make_puppet, reposed
 
 
 def transfer(clip: Clip, target: Skeleton) -> Clip:
@@ -67,9 +68,7 @@ def carry_over(clip: Clip, source: Puppet, target: Puppet, scale: float | None =
         extra = leg.ball - skeleton.heads[HIPS] - scale * (theirs.ball - source.skeleton.heads[HIPS])
         goal = hips + scale * (ball_path(clip, theirs) - clip.positions[:, HIPS]) + rotate(trunk, extra)
         reach(moved, leg, goal)
-    return Clip(
-        skeleton, clip.fps, rotations, forward_kinematics(skeleton, rotations, {HIPS: hips}), contacts
-    )
+    return reposed(moved, rotations, hips)
 
 
 def _shares(body_plan: str, name: str, source: Chain, target: Chain) -> Floats:

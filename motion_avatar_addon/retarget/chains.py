@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.lines import arc_lengths, points_at
 from ..core.skeleton import CHAINS, LEGS, standard_skeleton
 
 SPRAWLING = ("hexapod", "octopod")  # their knees point up
@@ -41,16 +42,6 @@ class RigMap:
     @property
     def legs(self) -> list[str]:
         return [name for name in LEGS if name in self.chains]
-
-
-def arc_lengths(points: Floats) -> Floats:
-    """[n], the way from the first point to each."""
-    return np.linalg.norm(np.diff(points, axis=0, prepend=points[:1]), axis=1).cumsum()
-
-
-def points_at(places: Floats, known: Floats, points: Floats) -> Floats:
-    """Along a line whose `points` are at the places `known`."""
-    return np.stack([np.interp(places, known, values) for values in points.T], -1)
 
 
 def template(body_plan: str, name: str) -> Floats:

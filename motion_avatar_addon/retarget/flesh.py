@@ -8,8 +8,9 @@ import numpy as np
 
 from ..core.arrays import Bools, Floats, Ints, unit
 from ..core.clip import Clip
+from ..core.lines import arc_lengths
 from ..core.rotations import rotate
-from .chains import Chain, arc_lengths
+from .chains import Chain
 from .puppet import HIPS, Puppet
 
 DIRECTIONS = unit(np.array([way for way in product((-1, -0.35, 0, 0.35, 1), repeat=3) if 1 in np.abs(way)]))

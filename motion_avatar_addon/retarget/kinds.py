@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..core.arrays import unit
+from ..core.lines import arc_lengths, points_at
 from ..core.skeleton import standard_skeleton
 from .axis import Axis
-from .chains import arc_lengths, points_at
 from .limbs import Limb, Pair
 from .survey import Survey
 

@@ -12,10 +12,11 @@ import numpy as np
 
 from ..core.arrays import FORWARD, UP, Floats, unit
 from ..core.errors import MotionAvatarError
+from ..core.lines import arc_lengths
 from ..core.mesh import Skin
 from ..core.rotations import about_z
 from ..core.skeleton import BODY_PLANS, CHAINS, LEGS, PARENT_OF, SIDES, Skeleton, opposite, standard_skeleton
-from .chains import AXIS, Chain, RigMap, arc_lengths, flexible, jointed
+from .chains import AXIS, Chain, RigMap, flexible, jointed
 from .structure import map_structure
 from .survey import Survey, squared, survey_rig, tags_of
 
@@ -55,17 +56,15 @@ def map_rig(
         (_named(plain, table) for table in _conventions()),
         key=lambda named: (sum("Hand" not in name for name in named), len(named)),
     )
+    is_person = humanoid.keys() >= HUMANOID and (
+        body_plan == "biped" if body_plan else _upright(skeleton, humanoid, survey)
+    )
     if (plan := _standard_plan(skeleton, own, body_plan)) and (plan != "biped" or len(own) >= len(humanoid)):
         found = _from_names(skeleton, None, plan, own)
-    elif humanoid.keys() >= HUMANOID and (body_plan or _upright(skeleton, humanoid, survey)) in (
-        "biped",
-        True,
-    ):
+    elif is_person:
         found = _from_names(skeleton, survey, "biped", humanoid | _tail(survey))
-    elif body_plan and chosen.get("Hips") is not None and not _has_structure(survey, body_plan):
-        found = RigMap(body_plan, 0, {})
     else:
-        found = map_structure(survey, body_plan)
+        found = _from_structure(survey, body_plan, listed=chosen.get("Hips") is not None)
     if chosen:
         found = _overridden(found, skeleton, survey, chosen)
     return _checked(_with_root(found, skeleton, survey) if "Root" not in chosen else found)
@@ -82,12 +81,14 @@ def _hinted(survey: Survey, chosen: dict[str, int | None]) -> Survey:
     return replace(survey, tags=tags)
 
 
-def _has_structure(survey: Survey, body_plan: str) -> bool:
+def _from_structure(survey: Survey, body_plan: str | None, listed: bool) -> RigMap:
+    """A rig whose shape makes no sense can still be `listed` bone by bone, as a given body plan."""
     try:
-        map_structure(survey, body_plan)
+        return map_structure(survey, body_plan)
     except MotionAvatarError:
-        return False
-    return True
+        if body_plan and listed:
+            return RigMap(body_plan, 0, {})
+        raise
 
 
 def _chosen(skeleton: Skeleton, overrides: Mapping[str, str]) -> dict[str, int | None]:

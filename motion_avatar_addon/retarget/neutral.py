@@ -1,4 +1,4 @@
-"""Any rig as its body plan's standard skeleton: as the rig rests, in the neutral pose, and in motion."""
+"""Any rig as its body plan's standard skeleton: in the neutral pose, and in motion."""
 
 from collections.abc import Mapping
 
@@ -6,20 +6,15 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.clip import Clip
+from ..core.lines import arc_lengths
 from ..core.rotations import between
 from ..core.skeleton import LEGS, MIRROR, Skeleton, assemble_skeleton, opposite, standard_skeleton
 from .carry import carry_over
-from .chains import Chain, arc_lengths, standard_points
+from .chains import Chain, standard_points
 from .puppet import Puppet
 from .reading import Standard
 
 NECK = 0.15  # of the spine, where a rig has no neck of its own
-
-
-def resting_skeleton(puppet: Puppet) -> Skeleton:
-    """The chains that the rig has, with standard names and bone counts, where they rest in the world."""
-    lines = _standard_lines(puppet.body_plan, puppet.mapped.chains)
-    return assemble_skeleton(lines | {"Root": puppet.stance.to_world(puppet.chains["Root"].points)})
 
 
 def neutral_skeleton(puppet: Puppet) -> Skeleton:

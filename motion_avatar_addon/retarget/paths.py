@@ -7,8 +7,9 @@ from scipy.ndimage import gaussian_filter1d
 
 from ..core.arrays import FORWARD, LEFT, Floats
 from ..core.clip import Clip
+from ..core.lines import arc_lengths
 from ..core.rotations import about_z, from_rotvec, rotate
-from .chains import AXIS, arc_lengths
+from .chains import AXIS
 from .grafting import footed
 from .legs import ball_path
 from .looping import cycle_move, repeated

@@ -6,9 +6,10 @@ import numpy as np
 
 from ..core.arrays import FORWARD, LEFT, UP, Floats, Ints, unit
 from ..core.clip import Clip, forward_kinematics
+from ..core.lines import arc_lengths, points_at
 from ..core.rotations import about_z, between, from_rotvec, rotate
 from ..core.skeleton import LEGS, MIRROR, Skeleton, opposite
-from .chains import Chain, arc_lengths, points_at, template
+from .chains import Chain, template
 from .legs import ball_path, describe_leg, reach
 
 SPREAD = 0.72  # of its length that a spread wing reaches sideways

@@ -10,11 +10,12 @@ import numpy as np
 
 from ..core.arrays import FORWARD, Bools, Floats, Ints
 from ..core.clip import Clip, forward_kinematics
+from ..core.lines import arc_lengths, distances_to_bones
 from ..core.mesh import Skin
 from ..core.rotations import between, inverse, rotate
 from ..core.skeleton import CHAINS, LEGS, PARENT_OF, Skeleton
 from ..core.stance import Stance
-from .chains import AXIS, Chain, RigMap, arc_lengths
+from .chains import AXIS, Chain, RigMap
 from .legs import Leg, carried, describe_leg
 from .mapping import NO_MESH, map_rig
 from .posture import neutral_pose, standing
@@ -226,10 +227,4 @@ def _followers(
 
 def _nearest(skeleton: Skeleton, points: Floats) -> Ints:
     """For each point the nearest bone but the root."""
-    best, found = np.full(len(points), np.inf), np.zeros(len(points), int)
-    for bone in range(HIPS, len(skeleton.names)):
-        offsets, span = points - skeleton.heads[bone], skeleton.tails[bone] - skeleton.heads[bone]
-        offsets -= (offsets @ span / max(span @ span, 1e-24)).clip(0, 1)[:, None] * span
-        distances = np.einsum("ij,ij->i", offsets, offsets)
-        found[distances < best], best = bone, np.minimum(best, distances)
-    return found
+    return HIPS + distances_to_bones(points, skeleton.heads[HIPS:], skeleton.tails[HIPS:]).argmin(1)

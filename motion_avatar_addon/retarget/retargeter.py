@@ -4,41 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Floats
 from ..core.clip import Clip, headings
-from ..core.mesh import Skin
-from ..core.skeleton import Skeleton
 from ..core.stance import Stance
 from .arms import fit_arms
-from .brought import HIP_TWIST, read_source, squared_up, with_contacts
+from .brought import HIP_TWIST, squared_up, with_contacts
 from .carry import carry_over
 from .legs import carried
 from .planting import plant
-from .puppet import HIPS, Puppet, make_puppet
+from .puppet import HIPS, Puppet
 from .root import rooted, without_travel
 from .secondary import fold_wings, swing_tail
-
-
-def retarget(
-    clip: Clip,
-    skeleton: Skeleton,
-    vertices: Floats,
-    fps: float,
-    pose: Clip | None = None,
-    in_place: bool = False,
-    skin: Skin | None = None,
-) -> Clip:
-    """`clip` on `skeleton` with planted feet. `vertices` are its skin at rest, and `skin` their weights.
-
-    It starts where the rig stands in the first frame of `pose`, or else at rest.
-    """
-    return play(*read_source(clip), make_puppet(skeleton, vertices, skin), fps, pose, in_place)
 
 
 def play(
     clip: Clip, source: Puppet, target: Puppet, fps: float, pose: Clip | None = None, in_place: bool = False
 ) -> Clip:
-    """`retarget` between rigs that are mapped already. A clip without contacts is taken for an artist's."""
+    """The clip on the target's rig with planted feet, from where that stands in `pose` or else at rest."""
     motion, keyed_in_place = on_puppet(clip, source)
     return placed(adapted(motion.resample(fps), source, target), target, pose, in_place or keyed_in_place)
 

@@ -5,8 +5,8 @@ from scipy.signal import bilinear, lfilter
 
 from ..core.arrays import Floats, ramp, unit
 from ..core.clip import Clip
+from ..core.lines import arc_lengths
 from ..core.rotations import between, inverse, rotate, slerp
-from .chains import arc_lengths
 from .legs import carried
 from .puppet import Puppet, reposed
 

@@ -6,12 +6,14 @@ import numpy as np
 
 from ..core.arrays import FORWARD, UP, Floats, unit
 from ..core.errors import MotionAvatarError
+from ..core.lines import arc_lengths, points_at
 from ..core.rotations import about_z
 from ..core.skeleton import SIDES, standard_skeleton
 from .axis import Axis, find_axis, find_head, find_jaw, headward
-from .chains import Chain, RigMap, arc_lengths, flexible, points_at
+from .chains import Chain, RigMap, flexible
+from .joints import read_arm, read_legs, without_stub
 from .kinds import find_body_plan, find_legs, is_trimming
-from .limbs import Limb, Pair, find_pairs, read_arm, read_legs, without_stub
+from .limbs import Limb, Pair, find_pairs
 from .survey import Survey, mirror_plane
 
 HABIT = 0.4  # the evidence, as `headward` counts it, that any rig faces -Y
