@@ -1,7 +1,7 @@
 """Make Editable, measured on what the scene plays.
 
 python -m benchmarks.editable peer             10 s clips, beside Blender's own Bake Action and Decimate
-python -m benchmarks.editable growth           the time that longer clips take
+python -m benchmarks.editable growth [BLEND]   the time for longer clips, or for the file's active rig
 python -m benchmarks.editable creatures FOLDER three clips of each artist's character in it
 """
 
@@ -113,9 +113,13 @@ def peer(options):
 
 
 def growth(options):
-    start_empty()
-    armature = api.rig([api.generate_avatar("a woman")])
-    for seconds in (10, 30, 60):
+    if options.path:
+        bpy.ops.wm.open_mainfile(filepath=str(options.path))
+    else:
+        start_empty()
+        api.rig([api.generate_avatar("a woman")])
+    armature = bpy.context.view_layer.objects.active
+    for seconds in (10,) if options.path else (10, 30, 60):
         api.animate(armature, "dances", seconds=seconds)
         began = time.process_time()
         figures = api.make_editable(armature)[layers.EDITABLE].to_dict()
@@ -123,8 +127,8 @@ def growth(options):
 
 
 def creatures(options):
-    rows = []
-    for path in sorted(p for p in options.folder.rglob("*") if p.suffix in (".glb", ".gltf", ".fbx")):
+    rows, limbs = [], np.zeros(2, int)
+    for path in sorted(p for p in options.path.rglob("*") if p.suffix in (".glb", ".gltf", ".fbx")):
         start_empty()
         armatures = [obj for obj in import_character(path) if obj.type == "ARMATURE"]
         armature = max(armatures, key=lambda obj: len(obj.data.bones))
@@ -138,9 +142,11 @@ def creatures(options):
             play_action(armature, action)
             layers.settle(armature)
             original = Original(armature)
-            share = api.make_editable(armature)[layers.EDITABLE]["share"]
-            rows.append((share, *original.compare(armature)))
-            print(path.stem, action.name, np.round(rows[-1], 2), flush=True)
+            figures = api.make_editable(armature)[layers.EDITABLE]
+            rows.append((figures["share"], *original.compare(armature)))
+            limbs += figures["limbs"], figures["without_ik"]
+            print(path.stem, action.name, np.round(rows[-1], 2), limbs, flush=True)
+    print("{} limbs follow their controls, and {} do not".format(*limbs))
     print(f"{len(rows)} clips: share kept, worst joint in cm, worst bone in degrees, planted toes in cm/s")
     for label, share in (("median", 50), ("95th percentile", 95), ("worst", 100)):
         print(label, np.percentile(rows, share, axis=0).round(2))
@@ -150,7 +156,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = {command.__name__: command for command in (peer, growth, creatures)}
     parser.add_argument("command", choices=commands)
-    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("path", nargs="?", type=Path)
     options = parser.parse_args()
     commands[options.command](options)
 

@@ -13,13 +13,16 @@ from test_retarget_scene import GENERATE, animate, build
 from motion_avatar_addon import api, register, unregister
 from motion_avatar_addon.core.rotations import inverse, to_rotvec
 from motion_avatar_addon.core.skeleton import standard_skeleton
+from motion_avatar_addon.retarget.puppet import make_puppet
+from motion_avatar_addon.retarget.retargeter import play
 from motion_avatar_addon.scene import layers
+from motion_avatar_addon.scene.actions import write_action
 from motion_avatar_addon.scene.armatures import body_bones, rest_record
 from motion_avatar_addon.scene.characters import read_character
 from motion_avatar_addon.scene.editable import make_editable
 from motion_avatar_addon.scene.files import import_character
 from motion_avatar_addon.scene.iklimbs import rotation_of
-from motion_avatar_addon.scene.ikrig import read_limbs
+from motion_avatar_addon.scene.ikrig import read_limbs, restore_controls
 from motion_avatar_addon.scene.sampling import playing_frames
 from motion_avatar_addon.scene.targets import read_target
 from motion_avatar_addon.scene.thinning import Splines
@@ -291,7 +294,7 @@ def test_other_channels_and_a_hidden_rig(wander):
         armature.keyframe_insert("location", index=0, frame=frame)
     before = shown(armature)
     armature.hide_set(True)
-    armature.data.use_mirror_x = True
+    armature.data.use_mirror_x, armature.animation_data.use_nla = True, False
     make_editable(armature)
     assert strayed(before, shown(armature))[0] < 0.6
     bpy.context.scene.frame_set(12)
@@ -351,3 +354,43 @@ def test_artists_loose_feet_and_folded_legs(shared_data, file, clip):
     assert make_editable(armature)[layers.EDITABLE]["limbs"] == 4
     cm, degrees = strayed(before, shown(armature))
     assert cm < 0.7 and degrees < 1.65
+
+
+def test_a_limb_with_the_artists_own_ik_keeps_it():
+    armature = build(standard_skeleton("theropod"), connect=True)
+    bones = edit(armature)
+    goal = bones.new("Goal")
+    goal.head, goal.tail, goal.parent = bones["LeftFoot"].head, bones["LeftFoot"].tail, bones["Root"]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    solver = armature.pose.bones["LeftLeg"].constraints.new("IK")
+    solver.target, solver.subtarget, solver.chain_count = armature, "Goal", 2
+    animate(armature, frames=30)
+    before, foot = shown(armature), shown(armature, [5], ["LeftFoot"])
+    make_editable(armature)
+    assert set(read_limbs(armature)) == {"RightLeg", "LeftArm", "RightArm"}
+    assert strayed(before, shown(armature))[0] < 0.6
+    correct(armature, "Goal", 5, (0, 0, 0.1))
+    assert_allclose((shown(armature, [5], ["LeftFoot"]) - foot)[0, 0, :3, 3], (0, 0, 0.1), atol=0.01)
+
+
+def test_the_controls_come_back_when_the_object_gets_new_bones():
+    armature = walker("quadruped")
+    plain = armature.data.copy()
+    make_editable(armature)
+    correct(armature, "IK Foot.L", 5, (0, 0, 0.1))
+    before = shown(armature)
+    armature.data = plain
+    restore_controls(armature)
+    assert_allclose(shown(armature), before, atol=1e-3)
+
+
+def test_an_editable_action_plays_on_before_one_that_starts_later(wander):
+    armature = person(wander)
+    make_editable(armature)
+    correct(armature, "IK Foot.L", 5, (0, 0, 0.1))
+    before, target = shown(armature, range(1, 20)), read_target(armature)
+    clip = play(wander(4), make_puppet(wander(4).skeleton), target.puppet(), 24).cut(0, 10)
+    write_action(armature, target.rig.matrix, clip, target.controls(), "Later", 20)
+    assert_allclose(shown(armature, range(1, 20)), before, atol=1e-4)
+    later = shown(armature, range(20, 30), clip.skeleton.names)
+    assert_allclose(later[..., :3, 3], clip.positions, atol=1e-3)

@@ -71,6 +71,12 @@ def shelve(armature: Object, start: float) -> None:
     """Make way for a new action. What was playing goes to the NLA, and plays on before `start`."""
     data = armature.animation_data or armature.animation_data_create()
     data.use_tweak_mode = False
+    solo = any(track.is_solo for track in data.nla_tracks)
+    for track in data.nla_tracks if solo or not data.use_nla else ():  # either would hide what comes next
+        track.mute = not (data.use_nla and track.is_solo)
+        if track.is_solo:
+            track.is_solo = False
+    data.use_nla = True
     if data.action:
         stacks = _stacks(data)
         tracks = [track for track in stacks.get(editable_of(data.action), []) if not track.mute]
@@ -106,7 +112,7 @@ def settle(armature: Object) -> None:
     for editable, stack in stacks.items():
         strip = stack[0].strips[0]
         if editable == under:
-            strip.action_frame_end = under.frame_range[1]
+            strip.action_frame_end = strip.action.frame_range[1]
             for track in stack:
                 track.mute = any(own.action == action for own in track.strips)
         elif (layered and not under) or action.frame_range[0] <= strip.frame_start + 1:

@@ -30,8 +30,11 @@ class Tolerances:
 
     def __init__(self, armature: Object, target: Target, poses: Matrices, tolerance: float) -> None:
         skeleton, chains, to_rig = target.skeleton, target.mapped.chains, np.linalg.inv(target.rig.matrix)
-        outline = np.concatenate([target.rig.vertices, *(chain.points for chain in chains.values())])
-        self.cm = float(np.ptp(transformed(outline, to_rig), axis=0).max()) / BODY
+        lines = [chain.points for chain in chains.values()]
+        size = np.ptp(
+            target.rig.vertices if len(target.rig.vertices) else np.concatenate(lines), axis=0
+        ).max()
+        self.cm = float(size / np.linalg.norm(target.rig.matrix[:3, :3], 2)) / BODY
         self.target, self.poses, self.tolerance = target, poses, tolerance * self.cm
         self.rests = {bone.name: np.array(bone.matrix_local) for bone in armature.data.bones}
         self.owners = [*range(len(skeleton.names)), *(chain.bones[-1] for chain in chains.values())]
