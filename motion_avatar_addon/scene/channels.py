@@ -1,6 +1,6 @@
 """Every animated property of a rig as samples, and as Bezier curves again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import bpy
@@ -9,7 +9,7 @@ from bpy.types import Action, FCurve, Object
 
 from ..core.arrays import Floats
 from .curves import drives
-from .standin import stand_in
+from .standin import BONE_IN_PATH, stand_in
 from .thinning import Splines
 from .versions import curves_of, new_curve
 
@@ -32,23 +32,30 @@ class Channel:
 
 
 def sample_channels(
-    armature: Object, actions: Iterable[Action], frames: Sequence[int]
+    armature: Object, actions: Iterable[Action], frames: Sequence[int], wanted: Collection[str] | None
 ) -> tuple[dict[str, Channel], dict[str, Floats]]:
-    """By path, what these actions animate, with the NLA's layers mixed. And by bone, the poses [T, 4, 4]."""
+    """By path, what these actions animate, with the NLA's layers mixed. And by bone, the poses [T, 4, 4].
+
+    If only some bones are `wanted`, those that have no bearing on them are not evaluated.
+    """
     curves: dict[str, dict[int, FCurve]] = {}
     for curve in (curve for action in actions for curve in curves_of(action) if not curve.mute):
         curves.setdefault(curve.data_path, {}).setdefault(curve.array_index, curve)
-    bones = armature.pose.bones
-    transforms = {
-        f"{bone.path_from_id()}.{kind}": (at, kind) for at, bone in enumerate(bones) for kind in WIDTHS
-    }
-    kinds = {transforms[path][1] for path in curves.keys() & transforms}
-    widths = {"matrix": 16} | {kind: WIDTHS[kind] for kind in kinds}
-    tables = {kind: np.empty((len(frames), len(bones), width), np.float32) for kind, width in widths.items()}
-    others: dict[str, list[Floats]] = {
-        path: [] for path in curves if path not in transforms and drives(armature, path)
-    }
-    with stand_in(armature, animated=True) as (double, graph):
+    keyed = {name for path in curves for name in BONE_IN_PATH.findall(path)}
+    with stand_in(armature, wanted and {*wanted, *keyed}, animated=True) as (double, graph):
+        bones = double.pose.bones
+        names = bones.keys()
+        transforms = {
+            f"{bone.path_from_id()}.{kind}": (at, kind) for at, bone in enumerate(bones) for kind in WIDTHS
+        }
+        kinds = {transforms[path][1] for path in curves.keys() & transforms}
+        widths = {"matrix": 16} | {kind: WIDTHS[kind] for kind in kinds}
+        tables = {
+            kind: np.empty((len(frames), len(bones), width), np.float32) for kind, width in widths.items()
+        }
+        others: dict[str, list[Floats]] = {
+            path: [] for path in curves if path not in transforms and drives(armature, path)
+        }
         for row, frame in enumerate(frames):
             graph.scene.frame_set(frame)
             shown = double.evaluated_get(graph)
@@ -64,13 +71,13 @@ def sample_channels(
         if path in transforms:
             at, kind = transforms[path]
             axes = tuple(range(4) if kind == "rotation_quaternion" else sorted(own))
-            channels[path] = Channel(path, axes, tables[kind][:, at, axes].astype(float), bones[at].name)
+            channels[path] = Channel(path, axes, tables[kind][:, at, axes].astype(float), names[at])
         elif path in others:
             samples = np.reshape(others[path], (len(frames), -1))
             for axis in own.keys() & range(samples.shape[1]):
                 channels[f"{path}[{axis}]"] = Channel(path, (axis,), samples[:, [axis]])
     poses = tables["matrix"].reshape(len(frames), -1, 4, 4).transpose(1, 0, 3, 2).astype(float)
-    return channels, dict(zip(bones.keys(), poses, strict=True))
+    return channels, dict(zip(names, poses, strict=True))
 
 
 def stacked(channels: Sequence[Channel]) -> Floats:

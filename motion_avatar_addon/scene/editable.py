@@ -61,7 +61,7 @@ def make_editable(armature: Object, tolerance: float = TOLERANCE) -> Action:
     target = read_target(armature)
 
     armature.data.pose_position = "POSE"
-    sampled, poses = sample_channels(armature, sources, frames)
+    sampled, poses = sample_channels(armature, sources, frames, _wanted(armature, target.skeleton.names))
     limbs = list(add_controls(armature, target).values())
     rests = {bone.name: np.array(bone.matrix_local) for bone in armature.data.bones}
     poses = {name: rest[None] for name, rest in rests.items()} | poses
@@ -120,8 +120,7 @@ def _key(
     curves, names = [new_curves(action, channel) for channel in channels], tolerances.target.skeleton.names
     distances, angles = np.zeros((2, *tolerances.allowed.shape))
     changed = np.ones_like(splines.keys)
-    mostly_idle = len(armature.data.bones) > 5 * len(names)  # such as the face of a Rigify rig
-    with stand_in(armature, names if mostly_idle else None, animated=True) as (double, graph):
+    with stand_in(armature, _wanted(armature, names), animated=True) as (double, graph):
         for turn in range(1, ROUNDS + 1):
             for row in np.flatnonzero(changed.any(1)):
                 write_keys(curves[row], splines, row, frames[0])
@@ -143,6 +142,11 @@ def _key(
             if not changed.any():
                 break
     return distances, angles
+
+
+def _wanted(armature: Object, names: Sequence[str]) -> Sequence[str] | None:
+    """Leaving the other bones out pays only where they are most of the rig, as in Rigify."""
+    return names if len(armature.data.bones) > 5 * len(names) else None
 
 
 def _poses(double: Object, graph: bpy.types.Depsgraph, names: Sequence[str], frames: Sequence[int]) -> Floats:
