@@ -28,8 +28,8 @@ BRIDGING = Flowing(temperature=0.6)
 
 
 class FlowDrawing:
-    def __init__(self, performer: Performer, seed: int) -> None:
-        self.performer, self.model = performer, performer.model
+    def __init__(self, performer: Performer, seed: int, alive: Callable[[], None]) -> None:
+        self.performer, self.model, self.alive = performer, performer.model, alive
         self.random = np.random.default_rng([seed % 2**63, 1])
 
     @torch.no_grad()
@@ -60,8 +60,8 @@ class FlowDrawing:
 
 
 class MoMaskDrawing(FlowDrawing):
-    def __init__(self, performer: Performer, seed: int) -> None:
-        super().__init__(performer, seed)
+    def __init__(self, performer: Performer, seed: int, alive: Callable[[], None]) -> None:
+        super().__init__(performer, seed, alive)
         self.momask, self.noise = performer.model.momask, seeded_noise(seed)
 
     def takes(self, words: list[str], lead: Floats, tokens: int, shortlist: Shortlist) -> tuple[Floats, Ints]:
@@ -132,11 +132,11 @@ class OfficialDrawing(FlowDrawing):
         assert self.performer.official
         kept = np.arange(len(words))[::-3]  # it is several times the size of ours
         sentences, seed = [self.performer.subject + words[row] for row in kept], self.random.integers(2**62)
-        return self.performer.official.draw(sentences, FRAMES_PER_TOKEN * tokens, int(seed)), kept
+        return self.performer.official.draw(sentences, FRAMES_PER_TOKEN * tokens, int(seed), self.alive), kept
 
 
 DRAWINGS = {
-    "auto": MoMaskDrawing,
+    "auto": BothDrawing,
     "momask": MoMaskDrawing,
     "diffusion": FlowDrawing,
     "official": OfficialDrawing,

@@ -56,7 +56,7 @@ class Sampler:
         """`alive` is called before each draw."""
         self.performer, self.book = performer, performer.rulebook
         self.layout, self.alive = self.book.layout, alive
-        self.drawing = DRAWINGS[performer.method](performer, seed)
+        self.drawing = DRAWINGS[performer.method](performer, seed, alive)
         self.random = np.random.default_rng(seed % 2**63)
 
     def natural_frames(self, step: Step) -> int:

@@ -20,6 +20,7 @@ from .root import closes
 TRIM, LONGEST_TRIM = 0.4, 3.0  # the share and the seconds that may be cut from either end
 LOSS_COST, SHORTNESS_COST, LENGTH_COST = 1.0, 0.02, 0.15  # in the units of a mismatch
 SLIGHT_TURN = np.radians(35)  # a cycle that turns less is meant to go straight
+STILLNESS = 0.1  # of the furthest that a clip gets from a pose
 SEAM = 0.045  # seconds of smoothing
 
 
@@ -110,6 +111,13 @@ def from_idle(clip: Clip, idle: Clip, puppet: Puppet, returning: bool, seconds: 
     poses = chained(idle[:1].moved(places[0] * (1, 1, 0)), poses[1:])
     ends = np.isin(np.arange(len(clip)), [0, (len(clip) - 1) * returning])
     return grafted(clip, poses, ends, puppet, seconds)
+
+
+def trimmed(clip: Clip, puppet: Puppet) -> Clip:
+    """Without the stillness before and after what it does."""
+    poses = _poses(clip, puppet)
+    early, late = (own > STILLNESS * own.max() for own in cdist(poses[[0, -1]], poses))
+    return clip[max(int(early.argmax()) - 2, 0) : len(clip) - max(int(late[::-1].argmax()) - 3, 0)]
 
 
 def unlike(first: Clip, second: Clip, puppet: Puppet) -> float:

@@ -10,7 +10,7 @@ from bpy.types import Action, Object
 
 from ..core.errors import MotionAvatarError
 from .layers import settle
-from .versions import SLOTTED, curves_of
+from .versions import curves_of, play_action
 
 TAKE = "motion_avatar_take"  # a custom property of an action: its set, its number, and its keys' checksum
 
@@ -34,9 +34,7 @@ def takes_of(armature: Object) -> list[Action]:
 def flip(armature: Object, by: int) -> Action:
     takes, data = _required(armature), armature.animation_data
     data.use_tweak_mode = False
-    data.action = takes[(takes.index(data.action) + by) % len(takes)]
-    if SLOTTED:
-        data.action_slot = data.action.slots[0]
+    play_action(armature, takes[(takes.index(data.action) + by) % len(takes)])
     settle(armature)
     bpy.context.scene.frame_set(bpy.context.scene.frame_current)
     return data.action

@@ -13,7 +13,7 @@ from ..core.skeleton import Skeleton, standard_skeleton
 from ..motion.animal.rules import bridged
 from ..motion.staging import TRAVELS
 from ..retarget.grafting import grafted, pasted
-from ..retarget.looping import best_cut, closed, completed, from_idle, in_step, led_round, unlike
+from ..retarget.looping import best_cut, closed, completed, from_idle, in_step, led_round, trimmed, unlike
 from ..retarget.neutral import neutral_skeleton
 from ..retarget.puppet import HIPS, ROOT, Puppet
 from ..retarget.reading import Standard
@@ -33,6 +33,7 @@ BRIDGES = (0.4, 1.5)  # seconds, the shortest and the longest
 FROM_IDLE = ("attack", "get hit", "punch", "kick", "bite", "die", "idle")
 NEAR_IDLE, STANDING = 0.22, 0.35  # the mismatch of another idle, and the legs by which hips may be lower
 LEAVING = 0.3  # seconds
+CYCLE, SPARE = 1.2, 1.2  # seconds: the usual length of a gait's loop, and what is drawn beyond it to cut from
 
 
 class Workbench:
@@ -84,18 +85,16 @@ class Workbench:
 
     def performed(self, steps: tuple[Step, ...], seconds: float | None, fps: float, loop: bool) -> Clip:
         """A game's clips fit together: gaits start on one foot, and a fight's moves in the idle pose."""
-        lone, frames = (
-            steps[0].action if len(steps) == 1 else "",
-            round(seconds * fps) + 1 if seconds else None,
-        )
+        lone = steps[0].action if len(steps) == 1 else ""
+        seconds = seconds or (steps[0].seconds if lone else None)
+        frames = round(seconds * fps) + 1 if seconds else None
         gait = loop and lone in TRAVELS and not steps[0].count
-        clip = self.adapted(
-            self.generated(steps, max(seconds + 1.2, 3) if gait and seconds else seconds), fps
-        )
+        drawn = max(seconds + SPARE, 3) if gait and seconds else seconds
+        clip = self.adapted(self.generated(steps, drawn), fps)
         if lone in FROM_IDLE and not steps[0].during:
-            clip = self._from_idle(clip, lone)
+            clip = self._from_idle(clip, lone, brisk=not seconds)
         if loop:
-            clip = self.looped(clip, frames or (round(1.2 * fps) if gait else None))[0]
+            clip = self.looped(clip, frames or (round(CYCLE * fps) if gait else None))[0]
         clip = clip.stretched(frames or len(clip))
         return in_step(clip, self.puppet) if gait else clip
 
@@ -140,13 +139,14 @@ class Workbench:
             new = pasted(new, free, rerooted(new, self.puppet, old[frame:], frame)[free])
         return pasted(clip, window, new)
 
-    def _from_idle(self, clip: Clip, action: str) -> Clip:
+    def _from_idle(self, clip: Clip, action: str, brisk: bool) -> Clip:
         idle = self.adapted(self.redrawing.idle(), clip.fps)
         lower = abs(idle.positions[0, HIPS, 2] - clip.positions[0, HIPS, 2]) / self.puppet.leg_length
         if lower > STANDING or (action == "idle" and unlike(clip, idle, self.puppet) > NEAR_IDLE):
             return clip
         if action == "idle":
             return from_idle(clip, idle, self.puppet, True, np.inf)
+        clip = trimmed(clip, self.puppet) if brisk and action != "die" else clip
         hold = round(0.4 * LEAVING * clip.fps)
         held = clip[np.arange(-hold, len(clip) + 2 * hold).clip(0, len(clip) - 1)]
         return from_idle(held, idle, self.puppet, action != "die", LEAVING)

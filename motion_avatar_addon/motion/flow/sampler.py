@@ -49,16 +49,14 @@ def flow(
     x = network.standard(drafts).lerp(noise, how.strength)
     silence = text.blanked(torch.ones_like(valid[:, 0]))[:]
     spoken = bool(text.sentence.any())
-    for level, lower in pairwise(levels):
-        if hints:
-            x = hints.latents.lerp(noise, level).where(hints.settled[..., None], x)
-        if not spoken or level <= PIVOT:
+    with fast_products():
+        for level, lower in pairwise(levels):
+            if hints:
+                x = hints.latents.lerp(noise, level).where(hints.settled[..., None], x)
             velocity = _velocity(network, x, level, valid, silence, hints)
-        else:
-            velocity = _velocity(network, x, level, valid, text, hints)
-            if how.guidance != 1:
-                velocity = _velocity(network, x, level, valid, silence, hints).lerp(velocity, how.guidance)
-        x = x - (level - lower) * velocity
+            if spoken and level > PIVOT:
+                velocity = velocity.lerp(_velocity(network, x, level, valid, text, hints), how.guidance)
+            x = x - (level - lower) * velocity
     return network.restored(hints.latents.where(hints.settled[..., None], x) if hints else x)
 
 
@@ -68,8 +66,7 @@ def _velocity(
     """Over overlapping windows, each trusted most in its middle."""
     rows, tokens = valid.shape
     if tokens <= MOST_TOKENS + 3:
-        with fast_products():
-            return network(x, x.new_full([rows], level), valid, text, hints)
+        return network(x, x.new_full([rows], level), valid, text, hints)
     count = -(-(tokens - MOST_TOKENS) // STRIDE) + 1
     own = torch.arange(MOST_TOKENS, device=x.device)
     windows = torch.linspace(0, tokens - MOST_TOKENS, count, device=x.device).long()[:, None] + own
