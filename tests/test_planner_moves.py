@@ -1,5 +1,8 @@
 """Game clips' names, loops, and wording that the model alone would misread."""
 
+import tomllib
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ from motion_avatar_addon.avatar.animal.builder import build_animal
 from motion_avatar_addon.core.plan import Plan, Step
 from motion_avatar_addon.core.vocabulary import ACTIONS
 from motion_avatar_addon.motion.animal.repertoire import nearest_action
+from motion_avatar_addon.planner import moves
 from motion_avatar_addon.planner.moves import named_move
 from motion_avatar_addon.planner.reader import read_prompt
 from motion_avatar_addon.planner.wording import PASSAGE, passages, split_words
@@ -63,9 +67,9 @@ def test_what_says_more_or_less_than_a_name_is_left_to_the_model(text):
 def test_any_mix_of_words_is_a_known_action_or_nothing():
     words = " ".join([*CLIPS, "é _ 3 {} with , left fast bow"]).split()
     random = np.random.default_rng(0)
-    moves = [named_move(" ".join(random.choice(words, random.integers(1, 4)))) for _ in range(3000)]
-    assert {move.action for move in moves if move} <= set(ACTIONS)
-    assert 300 < sum(move is not None for move in moves) < 2700
+    found = [named_move(" ".join(random.choice(words, random.integers(1, 4)))) for _ in range(3000)]
+    assert {move.action for move in found if move} <= set(ACTIONS)
+    assert 300 < sum(move is not None for move in found) < 2700
 
 
 @pytest.mark.parametrize(
@@ -83,7 +87,7 @@ def test_any_mix_of_words_is_a_known_action_or_nothing():
 )
 def test_a_loop_is_taken_out_of_the_words(prompt, rest):
     wording = split_words(prompt)
-    assert (wording.loop, " ".join(word.text for word in wording.words)) == (bool(rest), rest or prompt)
+    assert (bool(wording.loop), " ".join(word.text for word in wording.words)) == (bool(rest), rest or prompt)
 
 
 @pytest.mark.parametrize(
@@ -94,6 +98,8 @@ def test_a_loop_is_taken_out_of_the_words(prompt, rest):
         ("a running fox", "fox", ["run"]),
         ("duck and cover", "human", ["crouch"]),
         ("duck, then roll", "human", ["crouch", "cartwheel"]),
+        ("snake attacks", "snake", ["attack"]),
+        ("a fly", "bee", []),
         ("duck quacks", "bird", ["roar"]),
         ("wolf walk cycle", "wolf", ["walk"]),
     ],
@@ -154,3 +160,15 @@ def test_wings_on_four_legs_fly_and_others_are_warned_of():
     wing = np.isin(rigged.skin.bones[:, 0], rigged.skeleton.chain("LeftWing"))
     assert 0.05 < wing.mean() < 0.4
     assert "stay still" in unhonoured(snake)[0]
+
+
+def test_a_loop_can_be_denied():
+    assert not read_prompt("non-looping attack", planner=NO_MODEL).loop
+    assert not read_prompt("don't loop it", previous=Plan(loop=True), planner=NO_MODEL).loop
+
+
+def test_every_name_in_the_table_reaches_its_action():
+    table = tomllib.loads(Path(moves.__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    for action, phrases in table["plain"].items():
+        for name in "|".join(phrases.values()).replace("\n", "|").split("|"):
+            assert [step.action for step in read_prompt(name, planner=NO_MODEL).steps] == [action], name

@@ -42,7 +42,7 @@ def make_plan(wording: Wording, answer: Answer) -> Plan:
     )
     warnings += map(_unfitting, untimed)
     subject = wording.quote(set(answer.subject).difference(*(step.own for step in spans)))
-    return Plan(answer.species, subject, _looks(subject, answer), timed, tuple(warnings), wording.loop)
+    return Plan(answer.species, subject, _looks(subject, answer), timed, tuple(warnings), bool(wording.loop))
 
 
 def continued(plan: Plan, more: Plan) -> Plan:
@@ -50,9 +50,9 @@ def continued(plan: Plan, more: Plan) -> Plan:
     if plan.subject and more.subject and more.species != plan.species:
         more = Plan(steps=more.steps, warnings=(f'"{more.subject}" {_NOT_MADE}', *more.warnings))
     named, other = (more, plan) if more.subject and not plan.subject else (plan, more)
-    stated = {name: value for name, value in vars(named.looks).items() if value}
+    traits = {name: value for name, value in vars(named.looks).items() if value and name != "parts"}
     parts = {part.name: part for part in (*other.looks.parts, *named.looks.parts)}
-    looks = replace(other.looks, **stated | {"parts": tuple(parts.values())})
+    looks = replace(other.looks, **traits, parts=tuple(parts.values()))
     return replace(named, looks=looks, steps=plan.steps + more.steps, warnings=plan.warnings + more.warnings)
 
 
@@ -90,7 +90,7 @@ def revise_plan(
         plan,
         steps=revised_steps(before.steps, changes, wording.source, usual_seconds),
         warnings=(*plan.warnings, *warnings, *map(_unfitting, untimed)),
-        loop=plan.loop or wording.loop,
+        loop=plan.loop if wording.loop is None else wording.loop,
     )
 
 

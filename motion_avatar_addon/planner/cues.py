@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from ..core.vocabulary import BODY_PLAN_OF
 from .wording import MARKS
 
+DETERMINERS = ("a", "an", "the", "my", "this", "one")
+
 _CLAUSE = re.compile(r"(before|after) (s?he|it|they) (?!has|is|was|finishes|stops)\w+(s|ed)")
 _WHILE = re.compile(r"whil(e|st) (?!wearing|holding|carrying|being)\w+ing")
 _AT_ONCE = re.compile(r"and (\w+ )+(at the same time|simultaneously)\b")
@@ -13,13 +15,12 @@ _ALSO_MOVES = re.compile(r"(bear|crab|frog) (crawl|walk|left|right|jump|hug)\b|d
 _STATE = re.compile(
     r"(?!half|not|if|though|while|when)\S+ (asleep|airborne|aloft|seated)($| [,.]| (on|in|at|by|under)\b)"
 )
-_ANIMAL_VERB = re.compile(  # after the start of a clause
-    r"(duck|ram|crane|buck|snake|worm) "
-    r"(under|down|behind|for|the|an?|into|through|out|away|low|(, |and )?(then|next)|and (?!an? |\w+ \w+s\b))"
-    r"|duck (left|right|twice|, \w+ ,)"
+_ANIMAL_VERB = re.compile(  # at the start of a clause
+    r"(duck|ram|crane) (under|down|behind|for|the(?! size)|an?|into|through|low|(, |and )?(then|next))\b"
+    r"|duck and \w+( (left|right|forward|back\w*|away))?($| [,.]| then)|duck (twice|, \w+ ,)"
+    r"|(snake|worm) (through|into|along)\b"
 )
 _OPENS_A_CLAUSE = (*MARKS, "first", "then", "and", "next", "now", "please", "quickly")
-_DETERMINERS = ("a", "an", "the", "my", "this", "one")
 _ADDS = re.compile(r"(\S+ ){0,2}(add|append|insert|include|plus|also|give|then|throw in|(end|finish) with)\b")
 _REPLACES = re.compile(
     r"\b(instead|replace|rather|place of|not|don't|no|swap|switch|reverse|change|only|just|drop|remove|delete"
@@ -35,7 +36,7 @@ def opens_with_a_character(words: Sequence[str]) -> bool:
 
 def stated_species(subject: Sequence[str]) -> str | None:
     """The species of a subject that is nothing but its name."""
-    name = " ".join(word for word in subject if word not in _DETERMINERS)
+    name = " ".join(word for word in subject if word not in DETERMINERS)
     return name if name in BODY_PLAN_OF else None
 
 

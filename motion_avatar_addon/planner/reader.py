@@ -1,5 +1,6 @@
 """From a prompt to a Plan."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
@@ -13,7 +14,7 @@ from ..runtime.progress import SILENT, Progress
 from ..runtime.store import hub_model, shipped_models
 from .answer import THEN, Answer, Context, Edit, StepSpans
 from .assembly import USUAL_SECONDS, continued, make_plan, revise_plan
-from .cues import plain_verbs
+from .cues import DETERMINERS, plain_verbs
 from .form import Form
 from .lexicon import explained, is_common, is_foreign, respelled
 from .moves import named_move
@@ -28,20 +29,7 @@ _EXAMPLE = '"an old woman walks forward, then waves"'
 _FOLLOW_UPS = '"make it faster", "now a white one" or "then sit down"'
 _NOTHING_FOUND = f"The prompt names no character and no action: describe one in English, like {_EXAMPLE}."
 _NO_CHANGE = f"That was not read as a change to the character or its steps: try {_FOLLOW_UPS}."
-_ABOUT_THE_CLIP = (
-    "make",
-    "it",
-    "this",
-    "that",
-    "a",
-    "the",
-    "clip",
-    "animation",
-    "now",
-    "please",
-    "should",
-    "be",
-)
+_ABOUT_THE_CLIP = re.compile(r"make|it|this|that|a|the|clip|animation|now|please|should|be")
 _USUAL_PASSES = 12
 
 
@@ -68,8 +56,8 @@ def read_prompt(
     ask = partial(_answer, planner, progress, count())
     if previous is None:
         return _first_plan(prompt, wording, ask)
-    if wording.loop and all(word.text in _ABOUT_THE_CLIP for word in wording.words):
-        return replace(previous, warnings=(), loop=True)
+    if wording.loop is not None and all(_ABOUT_THE_CLIP.fullmatch(word.text) for word in wording.words):
+        return replace(previous, warnings=(), loop=wording.loop)
     context = Context(previous.species, tuple(step.action for step in previous.steps))
     plan = revise_plan(previous, wording, ask(wording, context), usual_seconds)
     if replace(plan, warnings=previous.warnings) == previous:
@@ -87,7 +75,7 @@ def _checked_wording(prompt: str, follows: bool) -> Wording:
     if is_foreign(prompt):
         raise MotionAvatarError(f"The planner reads only English: write it like {example}.")
     wording = _wording(prompt)
-    if not wording.words and not (follows and (wording.durations or wording.loop)):
+    if not wording.words and not (follows and (wording.durations or wording.loop is not None)):
         raise MotionAvatarError(_NO_CHANGE if follows else _NOTHING_FOUND)
     return wording
 
@@ -97,14 +85,14 @@ def _wording(prompt: str) -> Wording:
 
 
 def _first_plan(prompt: str, wording: Wording, ask: Ask) -> Plan:
-    everything = range(len(wording.words))
-    if move := named_move(wording.quote(everything)):  # a clip's name needs no model
+    words, everything = [word.text for word in wording.words], range(len(wording.words))
+    # A clip's name needs no model. But "a fly" is an insect.
+    if words[0] not in DETERMINERS and (move := named_move(wording.quote(everything))):
         step = Edit(THEN, step=StepSpans(move.action, everything))
         return make_plan(wording, Answer(range(0), "human", Looks(), (step,), ()))
     plan = reduce(continued, (make_plan(part, ask(part, None)) for part in passages(wording)))
     if not plan.subject and not plan.steps:
         raise MotionAvatarError(_NOTHING_FOUND)
-    words = [word.text for word in wording.words]
     if not plan.subject and 1 < len(words) <= PASSAGE and not is_common(words[0]) and not plain_verbs(words):
         # The first word of "pony trots" may be an animal that only "a" would show.
         wording = _wording(f"a {prompt}")

@@ -44,6 +44,7 @@ _DURATION = re.compile(
 )
 _LOOP = re.compile(
     r"""(?<![^\W_])
+    (?P<denied>(?:no|not|non|don't|doesn't|never|stop|without)[\s_-]+(?:an?\s+)?)?
     (?:(?:(?:in|on|as)\s+(?:an?\s+)?|and\s+|that\s+)?(?:(?:seamless|endless|perfect)(?:ly)?\s+)?
         (?<!the\s)loop(?:s|ed|ing|able)?(?:\s+(?:seamlessly|forever))?(?!\s+(?:the|a?round|over)\b)
     |(?<=[a-z][\s_])(?<!\ba\s)(?<!the\s)cycle(?=[\s_]*(?:$|[,.;]|anim|for\b|of\b)))
@@ -70,7 +71,7 @@ class Wording:
     source: str  # the prompt, with its durations and loops blanked
     words: tuple[Word, ...]
     durations: tuple[Duration, ...]
-    loop: bool  # it asks for a cycle
+    loop: bool | None  # whether it asks for a cycle, if it speaks of one
 
     def quote(self, positions: Iterable[int]) -> str:
         """The words at these positions as they were typed, on one line."""
@@ -83,7 +84,7 @@ class Wording:
 
 def split_words(prompt: str) -> Wording:
     untimed = _blanked(_DURATION, prompt)
-    source = _blanked(_LOOP, untimed)
+    source, loop = _blanked(_LOOP, untimed), _LOOP.search(untimed)
     words: list[Word] = []
     for match in _WORD_OR_MARK.finditer(source):
         if match["word"]:
@@ -96,7 +97,7 @@ def split_words(prompt: str) -> Wording:
         Duration(_seconds(match), sum(word.start < match.start() for word in words))
         for match in _DURATION.finditer(prompt)
     )
-    return Wording(source, tuple(words), tuple(durations), source != untimed)
+    return Wording(source, tuple(words), tuple(durations), loop and not loop["denied"])
 
 
 def passages(wording: Wording) -> list[Wording]:

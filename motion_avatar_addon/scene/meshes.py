@@ -46,9 +46,7 @@ def read_object(obj: Object) -> MeshObject:
         evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
         data = evaluated.to_mesh()
         data.calc_loop_triangles()
-        corners = np.empty(len(data.loops), np.int32)
-        data.loops.foreach_get("vertex_index", corners)
-        faces = corners[_array(data.loop_triangles, "loops", np.int32)]  # twice as quick as its "vertices"
+        faces = _array(data.loop_triangles, "vertices", np.int32)
         shown = Mesh(_in_world(data, matrix), faces if np.linalg.det(matrix) > 0 else faces[:, ::-1])
         rest = data.attributes.get("rest_position")  # a modifier that makes a new mesh drops it
         sources = transformed(_array(rest.data, "vector", np.float32), matrix) if rest else shown.vertices
