@@ -110,7 +110,8 @@ def build_zip(folder: Path) -> Path:
                 and name.parts[0] not in ("training", "commands", "cli.py")
                 and "__pycache__" not in name.parts
             ):
-                archive.write(file, name.as_posix())
+                packing = zipfile.ZIP_STORED if file.suffix == ".safetensors" else None  # they hardly shrink
+                archive.write(file, name.as_posix(), packing)
     return path
 
 

@@ -62,6 +62,11 @@ def folder_of(build: Build) -> Path:
     return data_folder() / "libraries" / f"{_computer()}-{_checksum(*_common(), *build.pins)}"
 
 
+def downloaded(choices: Sequence[Build]) -> Build | None:
+    """The build whose torch an earlier run got."""
+    return next((build for build in choices if Wheels(_downloads()).find(build.pins[0])), None)
+
+
 def megabytes_left(build: Build) -> tuple[float, float]:
     """To download, and to be stored at the peak."""
     download = max(build.download - sum(path.stat().st_size for path in _downloads().glob("*.whl")) / 1e6, 0)
@@ -70,7 +75,7 @@ def megabytes_left(build: Build) -> tuple[float, float]:
 
 def install(choices: Sequence[Build], online: bool, progress: Progress) -> None:
     """Install the first build that can be had. It goes on from wherever an earlier run stopped."""
-    build, label = choices[0], "Downloading libraries"
+    build, label = downloaded(choices) or choices[0], "Downloading libraries"
     wheels = Wheels(
         _downloads(),
         lambda: progress(_DOWNLOADING * min(megabytes_in(wheels.folder) / build.download, 1), label),
@@ -81,8 +86,7 @@ def install(choices: Sequence[Build], online: bool, progress: Progress) -> None:
         for start in range(0, len(_common()), _BATCH):
             wheels.download(_common()[start : start + _BATCH])
         label = "Downloading torch"
-        here = [each for each in choices if wheels.find(each.pins[0])]
-        build = here[0] if here else wheels.download_torch(choices)
+        build = downloaded(choices) or wheels.download_torch(choices)
         require_space(megabytes_left(build)[1])  # a second choice can be larger
         label = "Downloading CUDA"
         for pin in build.pins[1:]:

@@ -46,7 +46,8 @@ def needs(with_libraries: bool, use_gpu: bool) -> Needs:
     models = _left(required())
     if not with_libraries:
         return Needs("", 0, models, models, libraries.installed() is not None)
-    build = choose_builds(use_gpu)[0]
+    choices = choose_builds(use_gpu)
+    build = libraries.downloaded(choices) or choices[0]
     download, space = libraries.megabytes_left(build)
     return Needs(build.title, download, models, space + models, download < build.download)
 

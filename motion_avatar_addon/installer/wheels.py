@@ -19,6 +19,8 @@ from .builds import Build, name_of
 
 INDEX_VARIABLE = "MOTION_AVATAR_TORCH_INDEX"  # a mirror of PyTorch's index
 _TORCH_INDEX = "https://download.pytorch.org/whl"
+# A distribution's Blender leaves sys.executable empty if its Python is not on the PATH.
+_UNLISTED = f"{sys.base_prefix}/bin/python3.{sys.version_info.minor}"
 _POLL_SECONDS = 0.2
 _CHUNK = 1 << 22
 _HEADERS = "torch/include/"  # thousands of files that only a compiler reads
@@ -33,7 +35,7 @@ class Wheels:
 
     def __init__(self, folder: Path, tick: Callable[[], None] = lambda: None, python: str = "") -> None:
         """`tick` is called several times a second during a download, and stops it by raising."""
-        self.folder, self.tick, self.python = folder, tick, python or sys.executable
+        self.folder, self.tick, self.python = folder, tick, python or sys.executable or _UNLISTED
 
     def find(self, pin: str) -> Path | None:
         start = f"{name_of(pin).replace('-', '_')}-{pin.rpartition('=')[2]}-".lower()

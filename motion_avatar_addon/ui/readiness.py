@@ -57,6 +57,7 @@ class Readiness:
             bpy.app.timers.unregister(_measure)
         libraries.deactivate()
         if EXTENSION:
+            steps.remember_device()
             os.environ[HOME_VARIABLE] = _GIVEN_HOME
 
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
 import traceback
@@ -16,7 +17,6 @@ STARTED = time.monotonic()
 ADDON = "bl_ext.user_default.motion_avatar"
 SESSION, PICTURES, STRICT = sys.argv[sys.argv.index("--") + 1 :]
 TARGETS = {"enable": 0.2, "cancel": 2, "pause": 0.1}  # seconds
-SLACK = 1 if STRICT else 25  # on cores that other work shares, only a hang is a fault
 FOX, WOMAN = "a red fox trots, then jumps", "an old woman in a red coat walks forward, then waves"
 LONG = "a man dances for 20 seconds, then runs for 20 seconds, then sits down"
 
@@ -25,9 +25,10 @@ def say(text):
     print(f"window: {text}", flush=True)
 
 
-def timed(kind, text, seconds):
-    say(f"{text}: {seconds:.3f} s")
-    assert seconds <= TARGETS[kind] * SLACK, f"the target is {TARGETS[kind]} s"
+def timed(kind, text, times):
+    """On shared cores the wall clock says little, and only a gross excess of CPU time is a fault."""
+    say(f"{text}: {times[0]:.3f} s ({times[1]:.3f} s of CPU)")
+    assert (times[0] if STRICT else times[1] / 10) <= TARGETS[kind], f"the target is {TARGETS[kind]} s"
 
 
 def ours(name):
@@ -54,10 +55,10 @@ def press(operator, **properties):
         return operator("INVOKE_DEFAULT", True, **properties)
 
 
-def until(condition, seconds=300):
+def until(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, f"waited in vain; {status()}"
+        assert time.monotonic() < deadline, f"waited in vain; {status().job and status().job.label} {status().error}"
         yield
 
 
@@ -66,14 +67,18 @@ def rest(seconds=0.5):
     yield from until(lambda: time.monotonic() > end)
 
 
-def finish(seconds=300):
-    """Returns the longest pause of the window while the job computed."""
-    job, longest, last = status().job, 0.0, time.monotonic()
+def finish(seconds=600):
+    """Returns the window's longest pause while the job computed, on both clocks."""
+    job, longest, last = status().job, np.zeros(2), clocks()
     for _ in until(lambda: job.done, seconds):
-        longest, last = max(longest, time.monotonic() - last), time.monotonic()
+        longest, last = np.maximum(longest, clocks() - last), clocks()
         yield
     yield from until(lambda: not status().busy)
     return longest
+
+
+def clocks():
+    return np.array([time.monotonic(), time.process_time()])
 
 
 def generate(prompt):
@@ -87,11 +92,11 @@ def halfway():
 
 
 def cancel(text):
-    began = time.monotonic()
+    began = clocks()
     press(bpy.ops.motion_avatar.cancel)
     assert not status().busy
     yield from until(lambda: status().job.done)
-    timed("cancel", text, time.monotonic() - began)
+    timed("cancel", text, clocks() - began)
     yield from rest()
 
 
@@ -104,29 +109,31 @@ def rigs():
 
 
 def picture(name):
-    view()["area"].tag_redraw()
-    yield from rest(1)
+    """Blender's own screenshots are black on a virtual screen."""
+    ours("ui.readiness").redraw()
+    yield from rest(2 if PICTURES else 0.3)
     if PICTURES:
-        with bpy.context.temp_override(**view()):
-            bpy.ops.screen.screenshot(filepath=f"{PICTURES}/{name}.png")
+        subprocess.run(["/usr/bin/scrot", "--overwrite", f"{PICTURES}/{name}.png"], check=True)
 
 
 def preferences_picture(name):
-    press(bpy.ops.preferences.addon_show, module=ADDON)
-    yield from rest(1)
-    window = bpy.context.window_manager.windows[-1]
-    with bpy.context.temp_override(window=window, area=window.screen.areas[0]):
-        if PICTURES:
-            bpy.ops.screen.screenshot(filepath=f"{PICTURES}/{name}.png")
-        bpy.ops.wm.window_close()
+    """In the main window, where they have room."""
+    area = view()["area"]
+    bpy.context.preferences.active_section = "ADDONS"
+    bpy.context.window_manager.addon_search = "Motion Avatar"
+    [listed] = [module for module in addon_utils.modules() if module.__name__ == ADDON]
+    addon_utils.module_bl_info(listed)["show_expanded"] = True
+    area.type = "PREFERENCES"
+    yield from picture(name)
+    area.type = "VIEW_3D"
     yield from rest()
 
 
 def enable(text):
     sys.path.append(str(Path.home() / "site"))  # it has a triton that aborts
-    began = time.monotonic()
+    began = clocks()
     assert addon_utils.enable(ADDON, default_set=True)
-    timed("enable", text, time.monotonic() - began)
+    timed("enable", text, clocks() - began)
     assert not {"torch", "scipy", "PIL"} & set(sys.modules)
     bpy.data.objects.remove(bpy.data.objects["Cube"])
     view()["area"].spaces.active.show_region_ui = True
@@ -227,7 +234,7 @@ def working():
         generate(prompt)
         pauses.append((yield from finish()))
     assert len(rigs()) == 3, status().error
-    timed("pause", "longest pause while computing", max(pauses))
+    timed("pause", "longest pause while computing", np.max(pauses, axis=0))
     multiply()
 
     generate(LONG)
@@ -318,7 +325,7 @@ def step():
         traceback.print_exc()
         sys.stderr.flush()
         os._exit(1)
-    return 0.005
+    return 0.01
 
 
 bpy.context.preferences.view.show_splash = False

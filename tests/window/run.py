@@ -30,16 +30,16 @@ def main():
     (home / "site" / "triton").mkdir(parents=True, exist_ok=True)
     (home / "site" / "triton" / "__init__.py").write_text(TRITON)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
-    environment |= {"HOME": str(home), "PATH": "", "LANG": "C.UTF-8", "MOTION_AVATAR_HOME": ""}
+    environment |= {"HOME": str(home), "LANG": "C.UTF-8", "MOTION_AVATAR_HOME": ""}
+    log = options.home / "blender.log"
 
     def start(*arguments, status=0):
         command = [blender, *map(str, arguments)]
-        result = subprocess.run(
-            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=1500
-        )
-        output = result.stdout.decode(errors="replace")
-        if result.returncode != status or FAULTS.search(output):
-            sys.exit(f"{output}\n{' '.join(command)} failed, with status {result.returncode}.")
+        with log.open("wb") as file:
+            code = subprocess.run(command, env=environment, stdout=file, stderr=file, timeout=2400).returncode
+        output = log.read_text(encoding="utf-8", errors="replace")
+        if code != status or FAULTS.search(output):
+            sys.exit(f"{output}\n{' '.join(command)} failed, with status {code}.")
         print("".join(re.findall(r"^window: .*\n", output, re.MULTILINE)), end="", flush=True)
         return output
 
@@ -55,6 +55,7 @@ def main():
     archive = install.build_zip(home)
     start("--command", "extension", "validate", archive)
     start("--command", "extension", "install-file", "--repo", "user_default", archive)
+    environment["PATH"] = ""  # Blender's own installer needs one
     if not any(home.glob(".config/blender/*/extensions/.user/*/*/libraries/*/complete.txt")):
         drive("interrupted", status=-9)
     drive("working")
