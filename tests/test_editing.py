@@ -314,5 +314,7 @@ def test_the_commands_edit_a_file(man, tmp_path, capsys):
         lengths[command[0]] = len(shown(next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")))
     assert lengths["loop"] <= 121 < lengths["extend"] == 151 < lengths["follow"]
     assert cli.main(["retake", source, "--frames", "9", "3", "-o", out]) == 1
+    assert cli.main(["editable", source, "-o", str(tmp_path / "man.blend")]) == 0
+    assert opened(tmp_path, "man").animation_data.action.name.endswith("Corrections")
     assert cli.main(["describe", source]) == 0
     assert "walk" in capsys.readouterr().out.splitlines()[-1]

@@ -4,6 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.errors import MotionAvatarError
+from ..core.files import check_writable
 from ..core.parts import PARTS
 from . import shared
 
@@ -30,6 +32,13 @@ def add_commands(add_parser: shared.AddParser) -> None:
         _add_options(command, name)
     command = shared.add_command(add_parser, "describe", "say in words what a clip does", _describe)
     shared.add_character(command, clip=True)
+    summary = "give a clip IK controls, fewer keys and a layer for corrections, in a Blender file"
+    command = shared.add_command(add_parser, "editable", summary, _editable)
+    shared.add_character(command, clip=True)
+    command.add_argument("-o", "--output", dest="blend", type=Path, required=True, help="a .blend file")
+    command.add_argument(
+        "--tolerance", type=float, default=0.5, help="in cm, at a size of 1.8 m (default: 0.5)"
+    )
 
 
 def _add_options(command: ArgumentParser, name: str) -> None:
@@ -96,6 +105,18 @@ def _edit(options: Namespace) -> None:
     if plan:
         print(*plan.describe(), *plan.warnings, sep="\n")
     shared.write_outputs(armature, options, takes_of(armature) or None)
+
+
+def _editable(options: Namespace) -> None:
+    from .. import api
+    from ..scene.files import save_scene
+
+    if options.blend.suffix.lower() != ".blend":
+        raise MotionAvatarError(f"Only a .blend file can hold controls, and {options.blend.name} is none.")
+    check_writable(options.blend)
+    api.make_editable(shared.open_character(options), options.tolerance)
+    save_scene(options.blend)
+    print(f"Wrote {options.blend}")
 
 
 def _describe(options: Namespace) -> None:

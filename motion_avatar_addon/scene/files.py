@@ -1,4 +1,4 @@
-"""Importing characters."""
+"""Importing characters, and starting and saving a scene."""
 
 import io
 from collections.abc import Iterator
@@ -10,12 +10,22 @@ import bpy
 from bpy.types import Object
 
 from ..core.errors import MotionAvatarError
+from ..core.files import replacing
 
 FORMATS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2"}
 
 
 def start_empty() -> None:
     bpy.ops.wm.read_factory_settings(use_empty=True)
+
+
+def save_scene(path: Path) -> None:
+    """As a .blend file that holds its own textures."""
+    for image in bpy.data.images:
+        if image.has_data and not image.packed_file:
+            image.pack()
+    with replacing(path.absolute()) as scratch:
+        bpy.ops.wm.save_as_mainfile(filepath=str(scratch), copy=True, relative_remap=False)
 
 
 def import_character(path: Path) -> list[Object]:
