@@ -1,6 +1,7 @@
 """The `motion-avatar` command."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 
@@ -25,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for add_commands in GROUPS:
         add_commands(commands.add_parser)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that a pipe's encoding lacks must not end a batch
+        sys.stdout.reconfigure(errors="replace")
     try:
         options.run(options)
     except MotionAvatarError as error:

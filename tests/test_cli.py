@@ -68,7 +68,8 @@ def test_a_missing_model_without_a_network_is_one_line(tmp_path):
 
 
 def test_help_loads_neither_blender_nor_torch():
-    script = "import sys; sys.modules.update(bpy=None, torch=None); from motion_avatar_addon.cli import main; main()"
+    script = "import sys; sys.modules.update(bpy=None, torch=None)\n"
+    script += "from motion_avatar_addon.cli import main; main()"
     result = subprocess.run([sys.executable, "-c", script, "batch", "--help"], capture_output=True, text=True)
     assert result.stdout.count("non-") == 1, result.stderr
 

@@ -179,6 +179,8 @@ def test_props_modifiers_and_scaled_bones_come_out_as_shown(scene, tmp_path, suf
     bpy.ops.mesh.primitive_cube_add()
     bpy.context.object.parent = armature
     bpy.context.object.hide_set(True)
+    scene.collection.objects.link(empty := bpy.data.objects.new("Empty", bpy.data.meshes.new("Empty")))
+    empty.parent = armature
 
     file = exported(armature, tmp_path / f"a.{suffix}", "godot")
     assert_plays_as_shown(file, (1, 13))

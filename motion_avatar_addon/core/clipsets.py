@@ -27,7 +27,9 @@ def check_clip_set(clips: Sequence[SetClip]) -> None:
         raise MotionAvatarError("The clip set is empty: add a clip, or load the game set.")
     names = [clip.name.strip().casefold() for clip in clips]
     for place, (clip, name) in enumerate(zip(clips, names, strict=True)):
-        if not (name and name.isprintable() and clip.prompt.strip()):
+        if not name.isprintable():
+            raise MotionAvatarError(f"The name {clip.name!r} has a sign that does not print: retype it.")
+        if not (name and clip.prompt.strip()):
             raise MotionAvatarError(f"Clip {place + 1} of the set needs a name and a prompt.")
         if name in names[:place]:
             raise MotionAvatarError(f"The set has two clips called {clip.name}: rename one.")

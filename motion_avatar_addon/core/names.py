@@ -18,6 +18,11 @@ def file_stem(words: str) -> str:
     return f"{stem}_" if DEVICES.fullmatch(stem) else stem
 
 
+def character_stem(rig: str) -> str:
+    """For the file of the character whose armature has this name."""
+    return file_stem(re.sub(r" Rig(?=(\.\d+)?$)", "", rig))
+
+
 def numbered(names: Iterable[str]) -> list[str]:
     """With a number after each that an earlier one already has, in capitals or not."""
     found: dict[str, str] = {}

@@ -182,7 +182,7 @@ class Asset:
         joints = [
             replace(
                 joint,
-                bind=matrix @ joint.bind / (size, size, size, 1) if joint.parent else np.eye(4),
+                bind=matrix @ joint.bind / np.array([size, size, size, 1]) if joint.parent else np.eye(4),
                 tail=matrix[:3, :3] @ joint.tail + matrix[:3, 3],
             )
             for joint in self.joints

@@ -278,7 +278,8 @@ def _heading(asset: Asset, up: str, metres: float) -> list[Record]:
 
 
 def _geometry(part: Part, triangulated: bool) -> list[Record]:
-    corners, sizes, slots = np.arange(len(part.corners)), part.sizes, part.slots
+    corners: Ints = np.arange(len(part.corners))
+    sizes, slots = part.sizes, part.slots
     if triangulated:
         corners, sizes, slots = (
             part.triangles.ravel(),

@@ -76,7 +76,9 @@ def _with_distinct_names(asset: Asset) -> Asset:
         zip(own, numbered([*(joint.name for joint in asset.joints), *own])[len(asset.joints) :], strict=True)
     )
     takes = [
-        replace(take, values={(names[part], key): values for (part, key), values in take.values.items()})
+        replace(
+            take, values={(names.get(part, part), key): values for (part, key), values in take.values.items()}
+        )
         for take in asset.takes
     ]
     return replace(

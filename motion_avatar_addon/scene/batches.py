@@ -18,12 +18,11 @@ from bpy.types import Object
 from ..core.errors import CancelledError, ModelMissingError, MotionAvatarError
 from ..core.files import make_folder, replacing
 from ..core.limits import check_prompt
-from ..core.names import file_stem, numbered
+from ..core.names import character_stem, file_stem, numbered
 from ..formats.presets import PRESETS
 from ..runtime.progress import SILENT, Progress
 from .animating import SPECIES, Animating
 from .characters import scratch_scene
-from .clipsets import character_name
 from .exporting import Export, Exported, check_export, export_character
 from .generating import Generating
 from .objects import changed, frame_rate, set_frame_rate
@@ -82,7 +81,7 @@ class Batch:
         name: str = "",
         report: Callable[[Line], None] = lambda line: None,
     ) -> None:
-        listed, self.name = read_prompts(prompts), name or (character_name(armature) if armature else "")
+        listed, self.name = read_prompts(prompts), name or (character_stem(armature.name) if armature else "")
         Generating(request), Animating(request)  # settings that would fail every line are refused once
         self.request, self.options, self.report = request, options, report
         self.target = armature and read_target(armature, 1)
@@ -135,18 +134,20 @@ class Batch:
         line = self.waiting.popleft()
         entry, done = self.entries[self.keys[line.number]], self.total - len(self.waiting) - 1
         request = replace(self.request, prompt=line.prompt, start=1, seed=self.request.seed + entry["place"])
-        work = self._clip(request, entry["name"]) if self.target else self._character(request, line.path)
 
-        def compute(progress: Progress) -> Callable[[], None]:
+        def read() -> Step:
             check_prompt(line.prompt)
+            return self._clip(request, entry["name"]) if self.target else self._character(request, line.path)
+
+        work = self._noted(line, read)
+
+        def compute(progress: Progress) -> Callable[[], Any]:
             labelled = Progress(lambda fraction, _: progress(fraction, f"Prompt {done + 1} of {self.total}"))
-            write = work(labelled.part(done / self.total, (done + 1) / self.total))
-            return lambda: self._noted(line, write)
+            part = labelled.part(done / self.total, (done + 1) / self.total)
+            write = work and self._noted(line, lambda: work(part))
+            return lambda: write and self._noted(line, write)
 
-        def guarded(progress: Progress) -> Callable[[], None]:
-            return self._noted(line, lambda: compute(progress)) or (lambda: None)
-
-        return guarded
+        return compute
 
     def _character(self, request: Request, path: Path) -> Step:
         work, fps = create(request), frame_rate()

@@ -1,5 +1,6 @@
 """Which clips a rig has, and each one sampled in every frame for export."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -38,8 +39,9 @@ def own_clips(armature: Object) -> list[Action]:
 
 
 def clip_name(armature: Object, action: Action) -> str:
-    """Importers put the armature's name before a clip's, or after it."""
-    name = str(action.get(CLIP) or action.name.rpartition("|")[2].removesuffix(f"_{armature.name}"))
+    """Importers put the armature's name before a clip's or after it, and Blender numbers one that it has."""
+    plain = re.sub(r"\.\d{3}$", "", action.name).rpartition("|")[2].removesuffix(f"_{armature.name}")
+    name = str(action.get(CLIP) or plain)
     return name.removesuffix(" Editable") if EDITABLE in action else name
 
 

@@ -9,7 +9,7 @@ from bpy.types import Object
 from ..core.clipsets import SetClip, check_clip_set
 from ..core.errors import MotionAvatarError
 from ..core.files import make_folder
-from ..core.names import file_stem, numbered
+from ..core.names import character_stem, numbered
 from ..runtime.progress import SILENT, Progress
 from .animating import SPECIES, Animating
 from .clips import CLIP
@@ -17,10 +17,6 @@ from .exporting import Export, Exported, check_export, export_character
 from .objects import require_editable
 from .targets import read_target
 from .work import Request
-
-
-def character_name(armature: Object) -> str:
-    return file_stem(armature.name.replace(" Rig", ""))
 
 
 def apply_clip_set(
@@ -39,7 +35,10 @@ def apply_clip_set(
     check_clip_set(clips)
     if not armatures:
         raise MotionAvatarError("Select the rigged characters that are to get the clips.")
-    paths = [folder / f"{name}{suffix}" for name in numbered(names or map(character_name, armatures))]
+    paths = [
+        folder / f"{name}{suffix}"
+        for name in numbered(names or [character_stem(armature.name) for armature in armatures])
+    ]
     characters = [_Character(armature, clips, request) for armature in armatures]
     make_folder(folder)
     check_export(paths[0], options)

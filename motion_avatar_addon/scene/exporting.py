@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import bpy
 import numpy as np
@@ -28,7 +29,7 @@ from .parts import character_meshes, read_parts
 from .targets import read_target
 
 ALL = "all"
-Clips = str | Action | Sequence[Action | str] | Mapping[str, Action | str] | None
+Clips: TypeAlias = str | Action | Sequence[Action | str] | Mapping[str, Action | str] | None
 
 
 @dataclass(frozen=True)

@@ -60,10 +60,13 @@ class Materials:
             elif not sockets[use].links:  # of a procedural one, the viewport's colour is the best guess
                 values[use] = np.ravel(sockets[use].default_value)
         alpha = [socket.node for socket in _upstream(sockets["alpha"])] if shader else []
+        shares = {use: float(value[0].clip(0, 1)) for use, value in values.items()}
         return Material(
             material.name,
             tuple(values["colour"][:3].tolist()),
-            *(float(values[use][0].clip(0, 1)) for use in ("alpha", "metallic", "roughness")),
+            shares["alpha"],
+            shares["metallic"],
+            shares["roughness"],
             tuple((values["emission"][:3] * (strength if shader else 0)).tolist()),
             textures,
             painted,

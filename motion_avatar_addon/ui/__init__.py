@@ -21,7 +21,7 @@ from . import (
 from .readiness import open_data_folder, readiness
 
 # Sub-panels appear in this order. Each module has CLASSES, and may have PROPERTIES: {(type, name): property}.
-MODULES = (operators, steps, editing, avatar, rigging, retarget, editable, clipsets, export, setup)
+MODULES = (operators, export, steps, editing, avatar, rigging, retarget, editable, clipsets, setup)
 CLASSES = (
     panel.MOTION_AVATAR_PT_main,
     *(cls for module in MODULES for cls in module.CLASSES),

@@ -167,7 +167,7 @@ class MOTION_AVATAR_OT_apply_clip_set(JobOperator):
     def finish(self, context: Context, write: Any) -> set[str]:
         files = write()
         show_report(context, [line for exported in files for line in report_of(exported)])
-        self.report({"INFO"}, f"Wrote {len(files)} characters to {files[0].paths[0].parent}")
+        self.report({"INFO"}, f"Wrote the clips to {files[0].paths[0].parent}")
         return {"FINISHED"}
 
 

@@ -11,7 +11,7 @@ from bpy.types import Context, Event, Object
 from bpy_extras.io_utils import ExportHelper
 
 from ..core.errors import MotionAvatarError
-from ..core.names import file_stem
+from ..core.names import character_stem
 from ..scene.objects import armature_of
 from .operators import JobOperator, refuse
 from .text import columns, paragraph
@@ -108,7 +108,7 @@ class MOTION_AVATAR_OT_export(JobOperator, ExportHelper, ExportOptions):
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         try:
-            name = file_stem(one_character(context).name.replace(" Rig", "")) + self.filename_ext
+            name = character_stem(one_character(context).name) + self.filename_ext
         except MotionAvatarError as error:
             return refuse(self, error)
         self.filepath = str(Path(self.filepath or bpy.data.filepath or name).with_name(name))
