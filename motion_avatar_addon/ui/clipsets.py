@@ -250,7 +250,7 @@ class MOTION_AVATAR_PT_clip_set(Panel):
                 layout.column(align=True),
             )
             column.prop(clip, "prompt", text="", placeholder="What they do")
-            column.prop(clip, "animal_prompt", text="", placeholder="Animals do the same")
+            column.prop(clip, "animal_prompt", placeholder="The same")
             _draw_output(layout, settings, "motion_avatar.apply_clip_set")
 
 
