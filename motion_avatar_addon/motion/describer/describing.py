@@ -32,7 +32,9 @@ SURE_OF_SIDE = 0.75
 CHANGE = 5.0  # the log-likelihood that a change of phrase must gain
 DOUBT = 0.03  # added to each probability, so that no single token decides
 ONE_THING = 2.5 * FPS  # frames. A clip that is shorter shows one thing
-PAUSE = 3 * FPS  # standing idle for less is not worth a word
+PAUSE = 3 * FPS  # standing idle, or shuffling on the spot, for less is not worth a word
+FAINT = 0.6  # a clause is left out if its confidence is under this share of the best one's
+UNNAMED = ("idle", "gesture", "turn")  # they name an action only where nothing else does
 LOWERED = 0.1  # legs by which the hips sink, unless they were down already
 MOST_CLAUSES, MOST_NAMED = 6, 2
 MEASURES = {"path": ways.path, "leap": ways.leap, "turn": ways.turn}
@@ -152,7 +154,8 @@ def _worded(
     if phrase.limb and side.max() > SURE_OF_SIDE:
         which = LIMB_SIDES[side.argmax()]
         words = f"with both {phrase.limb}s" if which == "both" else f"with the {which} {phrase.limb}"
-        found = [ways.Way(words, "" if which == "both" else which, len(features))]
+        named = which != "both" and "gesture" not in (phrase.key, phrase.under)
+        found = [ways.Way(words, which if named else "", len(features))]
     if layout is ANIMAL:  # animals seldom go any other way
         found = [replace(way, name="") if way.name == "forward" else way for way in found]
     return [
@@ -162,8 +165,13 @@ def _worded(
 
 
 def _pruned(clauses: list[Clause]) -> list[Clause]:
-    """Without pauses and repeats. Of very many, the longest are kept."""
-    clauses = _merged([own for own in clauses if own.key != "idle" or own.frames >= PAUSE] or clauses)
+    """Without pauses, guesses and repeats. Of very many, the longest are kept."""
+    pauses = [
+        own for own in clauses if own.frames < PAUSE and (own.key == "idle" or ways.STAYING in own.says)
+    ]
+    clauses = [own for own in clauses if own not in pauses] or clauses
+    best = max((own.confidence for own in clauses if own.key != "idle"), default=0)
+    clauses = _merged([own for own in clauses if own.confidence >= FAINT * best])
     longest = sorted(range(len(clauses)), key=lambda place: -clauses[place].frames)[:MOST_CLAUSES]
     return _merged([clauses[place] for place in sorted(longest)])
 
@@ -175,13 +183,17 @@ def _merged(clauses: list[Clause]) -> list[Clause]:
 
 def _name(clauses: list[Clause]) -> str:
     """After the one or two things that take longest."""
-    clauses = [clause for clause in clauses if clause.key != "idle"] or clauses
+    clauses = [clause for clause in clauses if clause.key not in UNNAMED] or [max(clauses, key=_worth)]
     frames = {own.name: sum(other.frames for other in clauses if other.name == own.name) for own in clauses}
     longest = sorted(frames, key=lambda name: -frames[name])[:MOST_NAMED]
     name = " and ".join(own.lower() if len(longest) > 1 else own for own in frames if own in longest)
     if len({(clause.name, clause.detail) for clause in clauses}) == 1:
         name = f"{name} {clauses[0].detail}".strip()
     return name[0].upper() + name[1:]
+
+
+def _worth(clause: Clause) -> tuple[bool, int]:
+    return clause.key != "idle", clause.frames
 
 
 def _subject(layout: Layout, species: str) -> str:

@@ -10,10 +10,11 @@ from ..layout import FPS
 from ..steering import STEP, TURN, WAYS
 
 SLOWEST = 0.12  # legs a second
-LEAP = 0.4
+STEP_ASIDE, LEAP = 0.25, 0.4
+STAYING = "on the spot"
 BEND, ABOUT, CIRCLE = 45, 135, 270
 SHARP = 0.65  # of a bend falls within two seconds, or else it is a curve
-CHANGE = 12  # frames' worth of evidence that a new course needs
+CHANGE = 1.5 * FPS  # frames' worth of evidence that a new course needs, lest a sway count as one
 WORDS = {"forward": "forward", "backward": "backward", "left": "to the left", "right": "to the right"}
 
 
@@ -58,7 +59,7 @@ def leap(features: Floats) -> list[Way]:
 
 def turn(features: Floats) -> list[Way]:
     heading = _heading(features)
-    if abs(heading[-1]) < max(np.ptp(heading), BEND) / 2:
+    if abs(heading[-1]) < max(float(np.ptp(heading)), BEND) / 2:
         return [Way("", "", len(features))]
     side = _side(heading)
     return [
@@ -69,17 +70,18 @@ def turn(features: Floats) -> list[Way]:
 def _course(way: str, features: Floats) -> Way:
     frames, heading = len(features), _heading(features)
     turned, side = abs(heading[-1]), _side(heading)
-    if features[:, STEP].mean(0) @ WAYS[way] * FPS < SLOWEST:
-        return Way("on the spot" if turned < BEND else f"on the spot, turning {side}", "", frames)
+    if features[:, STEP].sum(0) @ WAYS[way] < min(SLOWEST * frames / FPS, STEP_ASIDE):
+        return Way(STAYING if turned < BEND else f"{STAYING} and turns {side}", "", frames)
     if way in ("left", "right"):
         return Way(f"sideways {WORDS[way]}", f"sideways {way}", frames)
     sharp = np.ptp(np.lib.stride_tricks.sliding_window_view(heading, min(2 * FPS, frames)), axis=1).max()
-    if turned > CIRCLE and sharp < SHARP * ABOUT * 2:
-        words, name = f"in a circle to the {side}", f"circle {side}"
-    elif sharp > ABOUT and np.ptp(heading) > ABOUT:
+    if turned > CIRCLE and sharp < SHARP * CIRCLE:
+        words, name = f"in a circle to the {side}", f"in a {side} circle"
+    elif sharp > ABOUT:
         words, name = "and turns around", "and turn around"
     elif turned > BEND:
-        words, name = (f"and turns {side}" if sharp > SHARP * turned else f"in a curve to the {side}"), side
+        words = f"and turns {side}" if sharp > SHARP * turned else f"in a curve to the {side}"
+        name = f"and turn {side}"
     elif np.ptp(heading) > 2 * BEND:
         words, name = "along a winding path", ""
     else:
