@@ -118,7 +118,9 @@ def test_training_learns_what_the_scores_reward(wander, tmp_path):
 
 
 def test_a_walk_is_named_however_long_it_is(walk):
-    for features in (walk[20:44], walk, np.tile(walk[20:60], (60, 1))):
+    long = np.tile(walk[20:60], (60, 1))
+    long[:, 0] -= long[:, 0].mean()  # or the stretch's slight turn would add up to a curve
+    for features in (walk[20:44], walk, long):
         description = of_person(features)
         assert (description.sentence, description.name) == ("a person walks forward", "Walk forward")
 
