@@ -10,9 +10,10 @@ import pytest
 import motion_avatar_addon
 from motion_avatar_addon import ui
 from motion_avatar_addon.runtime import memory
-from motion_avatar_addon.ui import avatar, readiness
+from motion_avatar_addon.ui import avatar
 from motion_avatar_addon.ui.operators import status
 from motion_avatar_addon.ui.preferences import Preferences
+from motion_avatar_addon.ui.readiness import _measure, readiness
 
 
 @pytest.fixture
@@ -55,9 +56,9 @@ def drawn(monkeypatch):
 def test_until_it_is_set_up_the_tab_has_one_button(tmp_path, monkeypatch, request):
     monkeypatch.setenv("MOTION_AVATAR_HOME", str(tmp_path))
     request.getfixturevalue("enabled")
-    readiness._measure()
+    _measure()
     assert drawn(monkeypatch) == {"motion_avatar.set_up"}
-    assert readiness.readiness.needs.models == 360
+    assert readiness.needs.models == 360
 
 
 def test_drawing_reads_nothing_from_the_disk(enabled, monkeypatch):

@@ -1,9 +1,14 @@
 """Rotations as [..., 3, 3] matrices that act on column vectors."""
 
 import numpy as np
+import scipy
 from scipy.spatial.transform import Rotation
 
 from .arrays import Floats, unit
+
+# Blender 4.2 and 4.3 get an older scipy, which always checks its matrices and warns of gimbal lock.
+_RECENT = np.lib.NumpyVersion(scipy.__version__) >= "1.17.0"
+_UNCHECKED, _QUIETLY = ({option: True} if _RECENT else {} for option in ("assume_valid", "suppress_warnings"))
 
 
 def rotate(rotations: Floats, vectors: Floats) -> Floats:
@@ -18,9 +23,12 @@ def from_rotvec(vectors: Floats) -> Floats:
     return Rotation.from_rotvec(vectors.reshape(-1, 3)).as_matrix().reshape(*vectors.shape, 3)
 
 
+def flattened(rotations: Floats) -> Rotation:
+    return Rotation.from_matrix(rotations.reshape(-1, 3, 3), **_UNCHECKED)
+
+
 def to_rotvec(rotations: Floats) -> Floats:
-    flat = Rotation.from_matrix(rotations.reshape(-1, 3, 3), assume_valid=True)
-    return flat.as_rotvec().reshape(rotations.shape[:-1])
+    return flattened(rotations).as_rotvec().reshape(rotations.shape[:-1])
 
 
 def about_z(angles: Floats) -> Floats:
@@ -62,8 +70,7 @@ def from_6d(columns: Floats) -> Floats:
 
 def euler_angles(rotations: Floats) -> Floats:
     """[T, ..., 3] degrees about X, then Y, then Z, each frame spelled as near as can be to the last."""
-    turns = Rotation.from_matrix(rotations.reshape(-1, 3, 3), assume_valid=True)
-    angles = turns.as_euler("xyz", suppress_warnings=True).reshape(rotations.shape[:-1])
+    angles = flattened(rotations).as_euler("xyz", **_QUIETLY).reshape(rotations.shape[:-1])
     others = np.pi + angles * (1, -1, 1)
     swaps = np.cos(others[1:] - angles[:-1]).sum(-1) > np.cos(angles[1:] - angles[:-1]).sum(-1)
     angles[1:] = np.where(swaps.cumsum(0)[..., None] % 2, others[1:], angles[1:])

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..core.arrays import Floats, Ints, unit
 from ..core.clip import Clip
 from ..core.mesh import Skin
-from ..core.rotations import from_6d, rotate, to_6d
+from ..core.rotations import flattened, from_6d, rotate, to_6d
 from ..core.skeleton import Skeleton
 
 SMALLEST_SCALE = 1e-4  # a bone that is scaled to nothing, to hide it, still needs an inverse
@@ -121,7 +120,7 @@ class Transforms:
 
     def quaternions(self) -> Floats:
         """[T, J, 4] with w last, never jumping to the opposite sign."""
-        flat = Rotation.from_matrix(self.rotations.reshape(-1, 3, 3), assume_valid=True).as_quat()
+        flat = flattened(self.rotations).as_quat()
         turns = flat.reshape(*self.rotations.shape[:2], 4)
         turns[1:] *= (-1.0) ** ((turns[1:] * turns[:-1]).sum(-1, keepdims=True) < 0).cumsum(0)
         return turns
