@@ -42,9 +42,8 @@ class Block:
         turning = projected[: -config.key_heads]  # the queries and the keys
         turning.copy_(turning * cosine + turning.roll(config.head_width // 2, -1) * sine)
         past = torch.cat([past, projected[config.heads :]], 1)
-        mixed = scaled_dot_product_attention(
-            projected[None, : config.heads], *past[None].chunk(2, 1), visible, enable_gqa=True
-        )
+        query, (key, value) = projected[None, : config.heads], past[None].chunk(2, 1)
+        mixed = scaled_dot_product_attention(query, key, value, visible, enable_gqa=True)
         state = state + linear(mixed[0].transpose(0, 1).flatten(1), self.merge)
         gate, value = linear(_normed(state, self.before_mlp, config), self.up).chunk(2, -1)
         return state + linear(silu(gate) * value, self.down), past
