@@ -23,6 +23,7 @@ Shortlist = Callable[[Floats, Ints], Ints]  # from rough takes and their wording
 
 FINISHING = (replace(BASE, iterations=0), DETAIL, DETAIL)
 JOINING = (replace(BASE, guidance=1, iterations=6), *[replace(DETAIL, guidance=1, iterations=3)] * 2)
+DRAFTING = replace(BASE, iterations=6)  # enough for what is refined afterwards
 REFINING = Flowing(strength=0.63)
 BRIDGING = Flowing(temperature=0.6)
 
@@ -60,6 +61,8 @@ class FlowDrawing:
 
 
 class MoMaskDrawing(FlowDrawing):
+    drafting = BASE
+
     def __init__(self, performer: Performer, seed: int, alive: Callable[[], None]) -> None:
         super().__init__(performer, seed, alive)
         self.momask, self.noise = performer.model.momask, seeded_noise(seed)
@@ -82,7 +85,7 @@ class MoMaskDrawing(FlowDrawing):
     ) -> tuple[list[Tensor], Ints]:
         """The shortlist's base codes, and which they are."""
         ids = torch.cat([*([self._codes(lead)] if len(lead) else []), self.momask.blank(tokens)])
-        rows = self.momask.fill([ids] * len(words), self.performer.text(*words), self.noise, [BASE])
+        rows = self.momask.fill([ids] * len(words), self.performer.text(*words), self.noise, [self.drafting])
         kept = shortlist(self._sketch(torch.stack(rows)), np.arange(len(words)))
         return [rows[row] for row in kept], kept
 
@@ -104,7 +107,7 @@ class MoMaskDrawing(FlowDrawing):
 class BothDrawing(MoMaskDrawing):
     """MoMask's best drafts, refined by the flow model, compete with the flow model's own takes."""
 
-    bridge = FlowDrawing.bridge
+    drafting, bridge = DRAFTING, FlowDrawing.bridge
 
     def takes(self, words: list[str], lead: Floats, tokens: int, shortlist: Shortlist) -> tuple[Floats, Ints]:
         if len(lead):

@@ -18,7 +18,7 @@ from .momask.quantiser import FRAMES_PER_TOKEN
 from .performer import Performer
 from .steering import STEP, TURN, wrapped
 
-REACH, MOMENTUM = 10, 1.5  # frames for which the model's error at a known frame, and its pace, are made up
+REACH, MOMENTUM = 12, 2  # frames for which the model's error at a known frame, and its pace, are made up
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from .staging import IDLE, chains_of
 from .steering import STEP, TURN
 
 TAKES, LONG = 4, 400  # of which the best is kept. Beyond so many frames there is only one
-FILLING = Flowing(guidance=2, temperature=0.6)
+FILLING = Flowing(guidance=2, temperature=0.4)
 JOIN = 9  # frames between a guide and what it is set in
 FITTING = 1.5  # a guide is played this much faster or slower to fit
 DETOUR = 0.25  # legs a second that may be added to a guide's travel without its legs being drawn again
@@ -35,16 +35,22 @@ class Redrawing:
         self.performer, self.layout, self.alive = performer, performer.rulebook.layout, alive
         self.random = np.random.default_rng(seed % 2**63)
 
-    def filled(
-        self, clip: Clip, known: Bools, step: Step | None = None, chains: Sequence[str] | None = None
-    ) -> Clip:
-        """The frames that are not known, or only these chains in them."""
+    def filled(self, clip: Clip, known: Bools, step: Step | None = None) -> Clip:
+        """The likeliest motion for the frames that are not known.
+
+        A heading is smoothed over time, so that of a known frame is right only once its neighbours are drawn.
+        """
+        first = self._clip(self._best(self._canvas(clip, known), None, FILLING, 1), clip, known)
+        return self._clip(self._best(self._canvas(first, known), step, FILLING), clip, known)
+
+    def retaken(self, clip: Clip, known: Bools, step: Step | None, chains: Sequence[str] | None) -> Clip:
+        """Another motion for the frames that are not known, or for only these chains in them."""
         canvas = self._canvas(clip, known)
         if chains is not None:
             others = [own for name, own in self.layout.chains.items() if name not in chains]
             tracked = canvas.waypoints | ("Hips" not in chains)
             canvas = replace(canvas, columns=np.any(others, 0) if others else None, waypoints=tracked)
-        return self._clip(self._best(canvas, step, FILLING), clip, known)
+        return self._clip(self._best(canvas, step, Flowing()), clip, known)
 
     def guided(
         self,
@@ -134,21 +140,20 @@ class Redrawing:
             rising * ramp(frames[::-1] / fade + (gap.start + len(layer) == len(clip))),
         )
 
-    def _best(self, canvas: Canvas, step: Step | None, how: Flowing) -> Floats:
+    def _best(self, canvas: Canvas, step: Step | None, how: Flowing, takes: int = TAKES) -> Floats:
         """The take that needs least mending, is smooth, and does the step or else is the least odd."""
         self.alive()
-        words = [step.text if step else ""] * (TAKES if len(canvas.features) < LONG else 1)
+        words = [step.text if step else ""] * (takes if len(canvas.features) < LONG else 1)
         drawn = painted(self.performer, canvas, words, self.random, how)
-        takes = np.stack([met(self.layout, take, canvas) for take in drawn])
-        open_ = ~canvas.frames
-        if not open_.any() or len(open_) < 6:
-            return takes[0]
-        costs = size(self.layout, takes - drawn)[:, open_].mean(1) + 0.3 * roughness(self.layout, takes)
+        mended, open_ = np.stack([met(self.layout, take, canvas) for take in drawn]), ~canvas.frames
+        if len(words) == 1 or not open_.any() or len(open_) < 6:
+            return mended[0]
+        costs = size(self.layout, mended - drawn)[:, open_].mean(1) + 0.3 * roughness(self.layout, mended)
         if step and open_.sum() > 8:
-            costs += self.performer.rulebook.misses(step, takes[:, open_])[0]
+            costs += self.performer.rulebook.misses(step, mended[:, open_])[0]
         else:
-            costs += size(self.layout, takes - takes.mean(0))[:, open_].mean(1)
-        return takes[costs.argmin()]
+            costs += size(self.layout, mended - mended.mean(0))[:, open_].mean(1)
+        return mended[costs.argmin()]
 
     def _features(self, clip: Clip) -> Floats:
         return self.performer.encode(clip.resample(self.performer.fps))

@@ -21,7 +21,8 @@ from .staging import TRAVELS, says
 from .steering import STEP, TURN
 
 TAKES, FINISHED = 8, 3  # MoMask finishes only the best of its drafts
-LONG_TAKE = 25  # tokens, beyond which one fewer is finished
+LONG_TAKE = 25  # tokens, beyond which fewer are drawn and finished
+OF_LONG_TAKES = (0, 3, 6, 7)  # the wordings that are kept
 FURTHER_TAKES = 3  # for a continuation, of which one is finished
 SUBTLE = ("wave", "punch", "clap")  # the base level barely shows them, so twice as many are finished
 SAMEY, SWINGS, HASTES = (
@@ -78,7 +79,9 @@ class Sampler:
         finished = (FINISHED - (tokens > LONG_TAKE)) * (2 if step.action in SUBTLE else 1)
         takes: list[Take] = []
         for plain in (PLAIN_TAKES, TAKES - PLAIN_TAKES)[:ROUNDS]:
-            takes += self._draw(before[:0], tokens, self._wordings(step, plain), finished, judge)
+            wordings = self._wordings(step, plain)
+            fewer = [wordings[row] for row in OF_LONG_TAKES] if tokens > LONG_TAKE else wordings
+            takes += self._draw(before[:0], tokens, fewer, finished, judge)
             if min(take.cost for take in takes) < GOOD_ENOUGH:
                 break
         costs = np.array([take.cost for take in takes])

@@ -80,7 +80,7 @@ def retake(
             own = read_guide(desk) if read_guide else bench.generated(steps, max(room - joins, room / 2))
             draw = partial(bench.redrawing.guided, guide=own, step=step, chains=chains)
         else:
-            draw = partial(bench.redrawing.filled, step=step, chains=chains)
+            draw = partial(bench.redrawing.retaken, step=step, chains=chains)
         kept = () if bones is None else kept_bones(bones, bench.puppet)
         return desk.changed(bench.redrawn(desk.clip, fixed, draw, kept))
 

@@ -31,7 +31,7 @@ STEPS = {
     "masked": 6000,
     "residual": 3200,
     "flow": 7000,
-    "describer": 1500,
+    "describer": 900,
 }
 EVALUATOR_STEPS = 1200
 TUNING_STEPS = {"length": 200, "masked": 1200, "residual": 800, "flow": 1200}

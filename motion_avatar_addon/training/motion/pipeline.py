@@ -18,7 +18,7 @@ STEPS = {
     "masked": 15000,
     "residual": 9600,
     "flow": 13000,
-    "describer": 1500,
+    "describer": 1600,
 }
 TUNING_STEPS = {
     "autoencoder": 1100,

@@ -8,13 +8,13 @@ from scipy.linalg import qr, svdvals
 from scipy.spatial.distance import cdist, pdist
 
 from ...core.arrays import Floats, Ints
-from ...motion.drawing import REFINING
+from ...motion.drawing import DRAFTING, REFINING
 from ...motion.features import HUMAN
 from ...motion.flow.sampler import Flowing, flow
 from ...motion.model import MotionModel
 from ...motion.momask.quantiser import FRAMES_PER_TOKEN
 from ...motion.momask.sampler import seeded_noise
-from ...motion.momask.small import BASE, padded
+from ...motion.momask.small import padded
 from ...motion.text import Text, encode_text
 from .corpus import Corpus, Segment
 from .evaluator import Evaluator
@@ -115,7 +115,9 @@ def generate(
         if way == "MoMask":
             latents = momask.refine(momask.fill(codes, text[rows], noise), text[rows], noise)
         else:
-            ids, valid = padded(momask.fill(codes, text[rows], noise, [BASE]) if way == "refined" else codes)
+            ids, valid = padded(
+                momask.fill(codes, text[rows], noise, [DRAFTING]) if way == "refined" else codes
+            )
             drafts, how = (
                 momask.autoencoder.quantiser.decode(ids),
                 REFINING if way == "refined" else Flowing(),
