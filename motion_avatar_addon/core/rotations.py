@@ -8,7 +8,7 @@ from .arrays import Floats, unit
 
 # Blender 4.2 and 4.3 get an older scipy, which always checks its matrices and warns of gimbal lock.
 _RECENT = np.lib.NumpyVersion(scipy.__version__) >= "1.17.0"
-_UNCHECKED, _QUIETLY = ({option: True} if _RECENT else {} for option in ("assume_valid", "suppress_warnings"))
+_UNCHECKED, QUIETLY = ({option: True} if _RECENT else {} for option in ("assume_valid", "suppress_warnings"))
 
 
 def rotate(rotations: Floats, vectors: Floats) -> Floats:
@@ -70,7 +70,7 @@ def from_6d(columns: Floats) -> Floats:
 
 def euler_angles(rotations: Floats) -> Floats:
     """[T, ..., 3] degrees about X, then Y, then Z, each frame spelled as near as can be to the last."""
-    angles = flattened(rotations).as_euler("xyz", **_QUIETLY).reshape(rotations.shape[:-1])
+    angles = flattened(rotations).as_euler("xyz", **QUIETLY).reshape(rotations.shape[:-1])
     others = np.pi + angles * (1, -1, 1)
     swaps = np.cos(others[1:] - angles[:-1]).sum(-1) > np.cos(angles[1:] - angles[:-1]).sum(-1)
     angles[1:] = np.where(swaps.cumsum(0)[..., None] % 2, others[1:], angles[1:])

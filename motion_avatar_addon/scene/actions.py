@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from ..core.arrays import Floats, Ints
 from ..core.clip import Clip
-from ..core.rotations import rotate
+from ..core.rotations import QUIETLY, rotate
 from .armatures import BOUND_REST, rest_record
 from .controls import Controls, control_poses
 from .layers import SWITCH, ik_switches, settle, shelve
@@ -110,7 +110,7 @@ def _channels(bone: PoseBone, basis: Floats) -> Channels:
 def rotation_channel(bone: PoseBone, turns: Rotation) -> tuple[str, Floats]:
     """In the bone's own rotation mode, which the artist's other actions depend on, and without flips."""
     if bone.rotation_mode not in ("QUATERNION", "AXIS_ANGLE"):
-        angles = np.unwrap(turns.as_euler(bone.rotation_mode.lower(), suppress_warnings=True), axis=0)
+        angles = np.unwrap(turns.as_euler(bone.rotation_mode.lower(), **QUIETLY), axis=0)
         return "rotation_euler", angles[:, [bone.rotation_mode.index(axis) for axis in "XYZ"]]
     quaternions = turns.as_quat(canonical=True, scalar_first=True)
     flips = (quaternions[1:] * quaternions[:-1]).sum(1) < 0

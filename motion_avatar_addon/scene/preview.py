@@ -45,7 +45,7 @@ def render_preview(armature: Object, path: Path, progress: Progress) -> None:
     with replacing(path) as scratch:
         frames = np.arange(first, last + 1e-6, stride)
         pictures = render_frames(armature, frames.tolist(), SIZE, progress)
-        sample = np.concatenate(np.array(pictures[:: len(pictures) // 8 + 1]))
+        sample = np.concatenate([np.asarray(picture) for picture in pictures[:: len(pictures) // 8 + 1]])
         palette = Image.fromarray(sample).quantize(255, Image.Quantize.MEDIANCUT, kmeans=1)
         head, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
         head.save(
