@@ -82,9 +82,7 @@ def main(arguments=None):
     parser.add_argument("--clips", type=int, default=200)
     parser.add_argument("--model", type=Path, help="for people")
     options = parser.parse_args(arguments)
-    print(
-        "| | clips | fill | interpolation | ratio | extension, mean | final | coasting, mean | final |"
-    )
+    print("| | clips | fill | interpolation | ratio | extension, mean | final | coasting, mean | final |")
     print("|" + " --- |" * 9)
     for name, source, path, model in (
         ("people", people, options.corpus, options.model),

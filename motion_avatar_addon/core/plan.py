@@ -6,6 +6,7 @@ from typing import Any
 from .vocabulary import BODY_PLAN_OF
 
 GAITS = ("walk", "run", "trot", "sneak", "crawl")  # their count is of footsteps
+TRAVELS = (*GAITS, "swim", "fly", "glide", "slither")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Bools, Floats
-from ..core.plan import GAITS, Step
+from ..core.plan import GAITS, TRAVELS, Step
 from .editing import doubt, main_movement, rewound
 from .features import HUMAN
 from .footsteps import Stride, best_stride
@@ -17,7 +17,7 @@ from .layout import Layout
 from .measures import measure
 from .posture import as_shown
 from .signals import signals, upper_body
-from .staging import LATERAL, TRAVELS, TURNS, curves, goes_straight, says
+from .staging import LATERAL, TURNS, curves, goes_straight, says
 from .steering import TURN, course
 
 Ranges = dict[str, list[float | None]]  # measure: [least, most]

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..core.arrays import Floats, ramp
 from ..core.clip import Clip
-from ..core.plan import GAITS, Step
+from ..core.plan import GAITS, TRAVELS, Step
 from .editing import MARGIN, mixed, rate_columns, recounted, resampled, size
 from .footsteps import Stride, paced
 from .layers import overlaid
 from .layout import FPS
 from .performer import Performer
-from .staging import IDLE, STRIKES, TRAVELS, TURNS, chains_of, circles, says
+from .staging import IDLE, STRIKES, TURNS, chains_of, circles, says
 from .steering import STEP, TURN, homed, steered, way_home, wrapped
 from .takes import Sampler, Take
 from .timing import is_rigid, playing_rate, playing_times

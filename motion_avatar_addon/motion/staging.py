@@ -5,10 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..core.plan import GAITS, Step
+from ..core.plan import GAITS, TRAVELS, Step
 from ..core.skeleton import CHAINS, standard_skeleton
 
-TRAVELS = (*GAITS, "swim", "fly", "glide", "slither")
 TURNS = ("turn", "spin")
 STRIKES = ("kick", "punch", "throw")
 LATERAL = ("left", "right")

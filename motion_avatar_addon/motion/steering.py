@@ -7,10 +7,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ..core.arrays import Floats, ramp, spans
-from ..core.plan import Step
+from ..core.plan import TRAVELS, Step
 from .editing import mixed
 from .layout import FPS, Layout
-from .staging import LATERAL, TRAVELS, TURNS, circles, curves, goes_straight
+from .staging import LATERAL, TURNS, circles, curves, goes_straight
 
 TURN, STEP = 0, slice(1, 3)  # every layout's first columns
 WAYS = {"forward": (0, -1), "backward": (0, 1), "left": (1, 0), "right": (-1, 0)}

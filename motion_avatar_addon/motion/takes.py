@@ -10,14 +10,14 @@ from functools import partial
 import numpy as np
 
 from ..core.arrays import Floats, Ints, ramp
-from ..core.plan import Step
+from ..core.plan import TRAVELS, Step
 from .drawing import DRAWINGS
 from .editing import MARGIN, looped, mixed, rewound, roughness, seam, size, softened, spliced, varied
 from .momask.length import MOST_TOKENS
 from .momask.quantiser import FRAMES_PER_TOKEN
 from .performer import Performer
 from .rules import side_of
-from .staging import TRAVELS, says
+from .staging import says
 from .steering import STEP, TURN
 
 TAKES, FINISHED = 8, 3  # MoMask finishes only the best of its drafts

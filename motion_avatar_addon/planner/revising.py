@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from ..core.errors import MotionAvatarError
-from ..core.plan import GAITS, Looks, Part, Plan, Step
+from ..core.plan import TRAVELS, Looks, Part, Plan, Step
 from ..core.vocabulary import COLOURS, HUMAN_PARTS
 from .answer import ALL, CHANGE, ORDINALS, SWAP, THEN, UNSAID, WITHOUT
 from .details import amended, read_step
@@ -14,7 +14,6 @@ from .form import TRAITS
 TEMPOS = (0.25, 4.0)
 _FACTORS = {2.0: r"twice|double|half|2x|x2", 1.15: r"bit|little|slightly|touch|tad", 1.6: r"much|way|far|lot"}
 _USUAL_FACTOR = 1.3
-_TRAVELS = (*GAITS, "swim", "fly", "glide", "slither")
 _HAIRSTYLES = ("long hair", "short hair", "ponytail", "bun", "bald")
 _GARMENTS = HUMAN_PARTS[HUMAN_PARTS.index("shirt") :]
 _ARTICLE = re.compile(r"(?:(an?)|the|my|this|our|some)\s+", re.IGNORECASE)
@@ -71,7 +70,7 @@ def _place(steps: list[Step], change: Change, new: Step, prompt: str) -> int:
     if change.verb == "while" or (change.verb == "instead" and _means_the_lesser(change, old)):
         steps[at] = replace(old, during=replace(new, during=None))
     elif change.verb == "instead":
-        if old.action in _TRAVELS and new.action in _TRAVELS and not new.direction:
+        if old.action in TRAVELS and new.action in TRAVELS and not new.direction:
             way = {"start": "back to the start"}.get(old.direction or "", old.direction)
             new = amended(new, way) if way else new
         steps[at] = replace(new, seconds=new.seconds or old.seconds, during=new.during or old.during)
@@ -135,7 +134,7 @@ def _targets(steps: Sequence[Step], change: Change, prompt: str) -> list[int]:
 def _implied(steps: Sequence[Step], change: Change) -> list[int]:
     """The steps that a follow-up means when it names none."""
     everything = list(range(len(steps)))
-    travels = [at for at in everything if steps[at].action in _TRAVELS]
+    travels = [at for at in everything if steps[at].action in TRAVELS]
     others = [at for at in everything if at not in travels]
     new = change.step
     if new is None:
@@ -148,9 +147,9 @@ def _implied(steps: Sequence[Step], change: Change) -> list[int]:
         fitting = turns if said.angle else travels if said.direction or said.count else others
     elif change.verb == "instead":
         same = [at for at in everything if steps[at].action == new.action]
-        fitting = same or (travels if new.action in _TRAVELS else others)
+        fitting = same or (travels if new.action in TRAVELS else others)
     elif change.verb == "while":
-        fitting = others if new.action in _TRAVELS else travels
+        fitting = others if new.action in TRAVELS else travels
     else:
         return everything
     return (fitting or everything)[-1:]

@@ -104,10 +104,12 @@ def closed(clip: Clip, puppet: Puppet) -> Clip:
     return smooth.moved(-shift).moved(np.zeros(3), -turn)
 
 
-def from_idle(clip: Clip, idle: Clip, puppet: Puppet, returning: bool, seconds: float) -> Clip:
+def from_idle(
+    clip: Clip, idle: Clip, puppet: Puppet, returning: bool, seconds: float, staying: bool = True
+) -> Clip:
     """It leaves the first pose of `idle` within `seconds`, and may return to it, as a game needs."""
     places = clip.positions[:, HIPS] - idle.positions[0, HIPS]
-    poses = idle[[0] * len(clip)].moved(places[-1 if travels(clip, puppet) else 0] * (1, 1, 0))
+    poses = idle[[0] * len(clip)].moved(places[0 if staying or not travels(clip, puppet) else -1] * (1, 1, 0))
     poses = chained(idle[:1].moved(places[0] * (1, 1, 0)), poses[1:])
     ends = np.isin(np.arange(len(clip)), [0, (len(clip) - 1) * returning])
     return grafted(clip, poses, ends, puppet, seconds)

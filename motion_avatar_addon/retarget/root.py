@@ -11,7 +11,7 @@ from ..core.rotations import about_z
 from .puppet import HIPS, ROOT, Puppet
 
 SAME_POSE = 0.02  # the largest difference in a rotation's matrix, which is about radians
-STRAIGHT = 0.25  # leg lengths, or radians, by which a cycle may stray from a steady line
+STRAIGHT, LUNGE = 0.25, 1.5  # legs or radians by which a cycle may leave its root: under way, and on the spot
 
 
 def rooted(clip: Clip, puppet: Puppet) -> Clip:
@@ -24,8 +24,9 @@ def rooted(clip: Clip, puppet: Puppet) -> Clip:
     if closes(clip):
         turn = turn_between(clip.rotations[0, HIPS], clip.rotations[-1, HIPS])
         turn += 2 * np.pi * round((heading[-1] - turn) / (2 * np.pi))
-        heading = _evened(heading + np.linspace(0, turn - heading[-1], len(clip)), STRAIGHT)
-        travel = _evened(travel, STRAIGHT * puppet.leg_length)
+        heading += np.linspace(0, turn - heading[-1], len(clip))
+        slack = STRAIGHT if np.linalg.norm(travel[-1] - travel[0]) > 0.01 * puppet.leg_length else LUNGE
+        heading, travel = _evened(heading, slack), _evened(travel, slack * puppet.leg_length)
     return with_root(clip, about_z(heading), travel)
 
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 from bpy.types import Action, FCurve, Object
+from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Ints
 from .actions import key
 from .layers import CONTROL, EDITABLE
 from .versions import curves_of, new_curve
@@ -22,7 +24,7 @@ KEY_FIELDS = {
 }
 
 
-def key_field(curve: FCurve, name: str) -> Floats:
+def key_field(curve: FCurve, name: str) -> NDArray[Any]:
     width, kind = KEY_FIELDS[name]
     values = np.empty(len(curve.keyframe_points) * width, kind)
     curve.keyframe_points.foreach_get(name, values)

@@ -157,7 +157,8 @@ class Editing:
     def _write(
         self, made: list[tuple[Clip, Edited, dict[str, Any]]], suffix: str, plan: Plan | None
     ) -> Outcome:
-        armature, start, actions = self.target.armature(), self.frames[0], []
+        armature, start = self.target.armature(), self.frames[0]
+        actions: list[Action] = []
         old = self.original()
         aligned = old and tuple(map(round, old.frame_range)) == (start, self.frames[-1])
         for number, (clip, edited, facts) in reversed(list(enumerate(made, 1))):

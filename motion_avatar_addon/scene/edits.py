@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from bpy.types import Action, Object
@@ -29,7 +30,7 @@ from .sampling import playing_actions
 from .work import Outcome, Request, Work
 
 Frames = tuple[int, int]  # the first and the last, in the scene
-Guide = Action | tuple[Path, str | None]  # or an animation file, and a clip's name in it
+Guide: TypeAlias = Action | tuple[Path, str | None]  # or an animation file, and a clip's name in it
 
 FEWEST_FRAMES = 3
 JOIN = 0.45  # seconds that it takes to get into or out of a new step

@@ -43,10 +43,23 @@ def import_character(path: Path) -> list[Object]:
             bpy.ops.import_scene.fbx(filepath=str(path))
         else:
             bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
+            _seat_on_bones(set(bpy.data.objects) - before)
     found = [obj for obj in bpy.data.objects if obj not in before and obj.type in ("MESH", "ARMATURE")]
     if not found:
         raise MotionAvatarError(f"{path.name} holds no mesh.")
     return found
+
+
+def _seat_on_bones(imported: set[Object]) -> None:
+    """Put rigid parts where the glTF file has them.
+
+    Blender's importer shortens bones by their armature's scale, but hangs parts from the old tips.
+    """
+    for obj in imported:
+        if obj.parent and obj.parent_type == "BONE":
+            length = obj.parent.data.bones[obj.parent_bone].length
+            obj.matrix_parent_inverse.translation.y += length * (max(obj.parent.scale) - 1)
+    bpy.context.view_layer.update()
 
 
 @contextmanager

@@ -12,9 +12,8 @@ from ..core.arrays import Floats
 from ..core.clip import Clip
 from ..core.errors import MotionAvatarError
 from ..core.limits import check_seconds
-from ..core.plan import Step
+from ..core.plan import TRAVELS, Step
 from ..motion.gaits import gaits_like
-from ..motion.staging import TRAVELS
 from ..retarget.looping import cycle_move
 from ..retarget.paths import Course, along
 from ..retarget.reading import travels
@@ -81,7 +80,7 @@ def _gait(desk: Desk, speed: float | None) -> tuple[Clip, int | None]:
     def suits(cycle: Clip) -> bool:
         return travels(cycle, bench.puppet) and (not speed or SUITS[0] < speed / _speed(cycle) < SUITS[1])
 
-    step = desk.plan and bench.lone_step(desk.plan.steps)
+    step = bench.lone_step(desk.plan.steps if desk.plan else ())
     if desk.plan and not (step and step.action in TRAVELS):
         raise MotionAvatarError('A curve is followed in one gait, such as "walks" or "runs like a ninja".')
     if not step and travels(desk.clip, bench.puppet):

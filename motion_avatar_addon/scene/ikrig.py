@@ -146,7 +146,7 @@ def _parts(armature: Object, target: Target, chain: str, bones: list[str]) -> di
     ball = length * np.array([[0, 0, 0], [0.06] * 3])
     parts = {
         "Control": control,
-        "Pole": _Part(f"IK {which}{joint}.{side}", holder, pole, pole + stub, UP, "Diamond", ball),
+        "Pole": _Part(f"IK {which}{joint}.{side}", holder, pole, np.add(pole, stub), UP, "Diamond", ball),
     }
     if len(bones) == 4:
         rise = ankle - pivot + 1e-3 * length * UP

@@ -46,10 +46,12 @@ def read_object(obj: Object) -> MeshObject:
         evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
         data = evaluated.to_mesh()
         data.calc_loop_triangles()
-        faces = _array(data.loop_triangles, "vertices", np.int32)
+        faces = read_array(data.loop_triangles, "vertices", 3, np.int32)
         shown = Mesh(_in_world(data, matrix), faces if np.linalg.det(matrix) > 0 else faces[:, ::-1])
         rest = data.attributes.get("rest_position")  # a modifier that makes a new mesh drops it
-        sources = transformed(_array(rest.data, "vector", np.float32), matrix) if rest else shown.vertices
+        sources = (
+            transformed(read_array(rest.data, "vector", 3, np.float32), matrix) if rest else shown.vertices
+        )
         evaluated.to_mesh_clear()
     return MeshObject(Handle.of(obj), matrix, _in_world(obj.data, matrix), shown, sources)
 
@@ -126,14 +128,14 @@ def textured_material(name: str, png: bytes) -> bpy.types.Material:
 
 
 def _in_world(data: bpy.types.Mesh, matrix: Floats) -> Floats:
-    return transformed(_array(data.vertices, "co", np.float32), matrix)
+    return transformed(read_array(data.vertices, "co", 3, np.float32), matrix)
 
 
 def transformed(points: Floats, matrix: Floats) -> Floats:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
-def _array(collection: Any, attribute: str, dtype: type) -> NDArray[Any]:
-    values: NDArray[Any] = np.empty(3 * len(collection), dtype)
+def read_array(collection: Any, attribute: str, width: int, dtype: type = np.float32) -> NDArray[Any]:
+    values: NDArray[Any] = np.empty(width * len(collection), dtype)
     collection.foreach_get(attribute, values)
-    return values.reshape(-1, 3)
+    return values.reshape(-1, width) if width > 1 else values

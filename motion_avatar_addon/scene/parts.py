@@ -4,20 +4,19 @@ from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import bmesh
 import bpy
 import numpy as np
 from bpy.types import Depsgraph, Mesh, Object
 from mathutils import Matrix
-from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from ..core.errors import MotionAvatarError
 from ..core.mesh import Skin
 from ..formats.asset import Part
 from .materials import Materials
+from .meshes import read_array
 from .objects import armature_of
 
 HOLDING = ("CHILD_OF", "COPY_TRANSFORMS")
@@ -95,7 +94,7 @@ def _free(copy: Object, matrix: Matrix) -> None:
 def _part(obj: Object, copy: Object, graph: Depsgraph, armature: Object, materials: Materials) -> Part:
     mesh = copy.evaluated_get(graph).data
     vertices = (
-        _array(mesh.attributes["position"].data, "vector", 3).astype(float)
+        read_array(mesh.attributes["position"].data, "vector", 3).astype(float)
         if mesh.vertices
         else np.empty((0, 3))
     )
@@ -104,8 +103,8 @@ def _part(obj: Object, copy: Object, graph: Depsgraph, armature: Object, materia
     slots = [slot.material and slot.material.original for slot in copy.evaluated_get(graph).material_slots]
     colours = mesh.color_attributes.active_color or next(iter(mesh.color_attributes), None)
     corners, starts = (
-        _array(mesh.loops, "vertex_index", 1, np.int32),
-        _array(mesh.polygons, "loop_start", 1, np.int32),
+        read_array(mesh.loops, "vertex_index", 1, np.int32),
+        read_array(mesh.polygons, "loop_start", 1, np.int32),
     )
     part = Part(
         obj.name,
@@ -114,15 +113,15 @@ def _part(obj: Object, copy: Object, graph: Depsgraph, armature: Object, materia
         {},
         {},
         corners,
-        _array(mesh.corner_normals, "vector", 3),
+        read_array(mesh.corner_normals, "vector", 3),
         {
-            layer.name: np.nan_to_num(_array(layer.uv, "vector", 2))
+            layer.name: np.nan_to_num(read_array(layer.uv, "vector", 2))
             for layer in sorted(mesh.uv_layers, key=lambda own: not own.active_render)
         },
-        colours and _array(colours.data, "color", 4)[corners if colours.domain == "POINT" else ...],
+        colours and read_array(colours.data, "color", 4)[corners if colours.domain == "POINT" else ...],
         np.diff(starts, append=len(corners)),
-        _array(mesh.polygons, "material_index", 1, np.int32).clip(0, max(len(slots) - 1, 0)),
-        _array(mesh.loop_triangles, "loops", 3, np.int32),
+        read_array(mesh.polygons, "material_index", 1, np.int32).clip(0, max(len(slots) - 1, 0)),
+        read_array(mesh.loop_triangles, "loops", 3, np.int32),
         tuple(map(materials.read, slots or [None])),
     )
     return _with_shapes(part, copy, graph, materials.warnings)
@@ -135,7 +134,7 @@ def _with_shapes(part: Part, copy: Object, graph: Depsgraph, warnings: list[str]
     for place, key in enumerate(keys[1:], 1):
         copy.active_shape_key_index = place
         graph.update()
-        vertices = _array(copy.evaluated_get(graph).data.vertices, "co", 3)
+        vertices = read_array(copy.evaluated_get(graph).data.vertices, "co", 3)
         if vertices.shape == part.vertices.shape:
             shown[key.name] = vertices.astype(float)
         else:
@@ -192,9 +191,3 @@ def _placed(part: Part, matrix: Floats) -> Part:
             triangles=order[part.triangles[:, ::-1]],
         )
     return part.moved(matrix)
-
-
-def _array(collection: Any, attribute: str, width: int, dtype: type = np.float32) -> NDArray[Any]:
-    values: NDArray[Any] = np.empty(width * len(collection), dtype)
-    collection.foreach_get(attribute, values)
-    return values.reshape(-1, width) if width > 1 else values

@@ -76,7 +76,7 @@ def _control_shifts(armature: Object, take: Take, clip: Clip) -> Channels:
     """How the IK controls' channels change with the joints. What the artist did to their keys stays."""
     now = {bone.name: np.array(bone.matrix_local) for bone in armature.data.bones}
     motions = [(rests, _poses(each, rests)) for each, rests in ((take.clip, take.rests), (clip, now))]
-    shifts = {}
+    shifts: dict[tuple[str, int], Floats] = {}
     for limb in read_limbs(armature).values():
         old, new = (control_channels(armature, limb, *motion) for motion in motions)
         for path, channel in new.items():

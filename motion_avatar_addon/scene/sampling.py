@@ -87,6 +87,6 @@ def sample_poses(
 def as_clip(armature: Object, matrix: Floats, skeleton: Skeleton, poses: Floats) -> Clip:
     """Sampled poses of the skeleton's bones, in the world in which `matrix` places the armature."""
     rest = matrix @ np.array([armature.data.bones[name].matrix_local for name in skeleton.names])
-    posed = matrix @ poses[:, [armature.pose.bones.find(name) for name in skeleton.names]]
+    posed: Floats = matrix @ poses[:, [armature.pose.bones.find(name) for name in skeleton.names]]
     turns = from_6d(to_6d((posed @ np.linalg.inv(rest))[..., :3, :3]))
     return Clip(skeleton, frame_rate(), turns, posed[..., :3, 3])

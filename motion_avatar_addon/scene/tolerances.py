@@ -83,7 +83,7 @@ class Tolerances:
         poles, gains = {limb.pole for limb in limbs}, []
         for channel, moved in zip(channels, self.moved_by(channels, ()), strict=True):
             if not channel.bone:  # there is no telling, so it is kept to a thousandth of its range
-                gains.append(1e3 * self.tolerance / max(np.ptp(channel.samples), 1e-3))
+                gains.append(1e3 * self.tolerance / max(float(np.ptp(channel.samples)), 1e-3))
                 continue
             reaches = np.linalg.norm(self.at_rest[moved] - self.rests[channel.bone][:3, 3], axis=1)
             lever = reaches.max(initial=LEVER * self.cm) / (2 if channel.bone in led else 1)
@@ -116,7 +116,7 @@ class Tolerances:
                     budgets[row] = np.minimum(budgets[row], SHARE * slack / spans[0])
                 elif channel.bone and channel.bone in strict:
                     allowed, point = strict[channel.bone]
-                    lever = np.linalg.norm(point - self.rests[channel.bone][:3, 3]) + self.cm
+                    lever = float(np.linalg.norm(point - self.rests[channel.bone][:3, 3])) + self.cm
                     budgets[row] = np.minimum(budgets[row], SHARE * allowed / self._gain(channel, lever))
         return budgets
 

@@ -12,8 +12,8 @@ from os import PathLike
 import bpy
 from bpy.types import Action, Image, Object
 
-from ..core.limits import TEXTURE_SIZE, TRIANGLES
 from ..core.errors import ModelMissingError
+from ..core.limits import TEXTURE_SIZE, TRIANGLES
 from ..core.plan import Plan
 from ..planner.assembly import USUAL_SECONDS
 from ..planner.reader import read_prompt

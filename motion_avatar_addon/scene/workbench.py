@@ -8,10 +8,10 @@ import numpy as np
 
 from ..core.arrays import Bools
 from ..core.clip import Clip
-from ..core.plan import Step
+from ..core.plan import TRAVELS, Step
 from ..core.skeleton import Skeleton, standard_skeleton
 from ..motion.animal.rules import bridged
-from ..motion.staging import TRAVELS
+from ..motion.staging import says
 from ..retarget.grafting import grafted, pasted
 from ..retarget.looping import best_cut, closed, completed, from_idle, in_step, led_round, trimmed, unlike
 from ..retarget.neutral import neutral_skeleton
@@ -31,6 +31,8 @@ MEETING = 0.5  # seconds over which new motion gives way to a pose that has to s
 UNBRIDGED = 0.14  # the largest mismatch that a loop closes without new frames
 BRIDGES = (0.4, 1.5)  # seconds, the shortest and the longest
 FROM_IDLE = ("attack", "get hit", "punch", "kick", "bite", "die", "idle")
+GAME_MOVES = r"^(casts?|blocks?|parr|dodg|rolls?$)"
+GOING = r"dodg|roll|charg|lung|leap|run|back"  # such a move ends elsewhere
 NEAR_IDLE, STANDING = 0.22, 0.35  # the mismatch of another idle, and the legs by which hips may be lower
 LEAVING = 0.3  # seconds
 CYCLE, SPARE = 1.2, 1.2  # seconds: the usual length of a gait's loop, and what is drawn beyond it to cut from
@@ -91,8 +93,8 @@ class Workbench:
         gait = loop and lone in TRAVELS and not steps[0].count
         drawn = max(seconds + SPARE, 3) if gait and seconds else seconds
         clip = self.adapted(self.generated(steps, drawn), fps)
-        if lone in FROM_IDLE and not steps[0].during:
-            clip = self._from_idle(clip, lone, brisk=not seconds)
+        if (lone in FROM_IDLE or (lone and says(steps[0], GAME_MOVES))) and not steps[0].during:
+            clip = self._from_idle(clip, steps[0], brisk=not seconds)
         if loop:
             clip = self.looped(clip, frames or (round(CYCLE * fps) if gait else None))[0]
         clip = clip.stretched(frames or len(clip))
@@ -130,16 +132,13 @@ class Workbench:
         ]
         new = grafted(new, old, fixed, self.puppet, MEETING, {*kept, *unknown})
         if HIPS not in kept and not (fixed[0] and fixed[-1]):  # it no longer goes where the old root went
-            [marks] = np.nonzero(fixed)
-            frame, free = (
-                (marks[-1], np.s_[marks[-1] :])
-                if fixed[0]
-                else (fixed.argmax(), np.s_[: fixed.argmax() or None])
-            )
+            frame = int(np.flatnonzero(fixed)[-1] if fixed[0] else fixed.argmax())
+            free = slice(frame, None) if fixed[0] else slice(frame or None)
             new = pasted(new, free, rerooted(new, self.puppet, old[frame:], frame)[free])
         return pasted(clip, window, new)
 
-    def _from_idle(self, clip: Clip, action: str, brisk: bool) -> Clip:
+    def _from_idle(self, clip: Clip, step: Step, brisk: bool) -> Clip:
+        action, staying = step.action, not (step.direction or says(step, GOING))
         idle = self.adapted(self.redrawing.idle(), clip.fps)
         lower = abs(idle.positions[0, HIPS, 2] - clip.positions[0, HIPS, 2]) / self.puppet.leg_length
         if lower > STANDING or (action == "idle" and unlike(clip, idle, self.puppet) > NEAR_IDLE):
@@ -149,4 +148,6 @@ class Workbench:
         clip = trimmed(clip, self.puppet) if brisk and action != "die" else clip
         hold = round(0.4 * LEAVING * clip.fps)
         held = clip[np.arange(-hold, len(clip) + 2 * hold).clip(0, len(clip) - 1)]
-        return from_idle(held, idle, self.puppet, action != "die", LEAVING)
+        return from_idle(
+            held, idle, self.puppet, action != "die", LEAVING, staying and self.puppet.body_plan == "biped"
+        )

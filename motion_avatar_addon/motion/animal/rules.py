@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.plan import Step
+from ...core.plan import TRAVELS, Step
 from ...core.skeleton import LEGS, Skeleton
 from ...core.vocabulary import BODY_PLAN_OF
 from ..rules import Ranges, Rule, Rulebook, read_rules
-from ..staging import LATERAL, TRAVELS, curves, goes_straight, says
+from ..staging import LATERAL, curves, goes_straight, says
 from .features import ANIMAL, BONES
 from .measures import measure
 from .repertoire import actions_of, implied_pace, kinds_of, nearest_action

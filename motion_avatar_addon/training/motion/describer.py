@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -154,7 +155,7 @@ def score_animals(
 ) -> dict[str, Scores]:
     """The same, for artists' clips and synthetic ones. Captions have no subject, so ours loses its own."""
     pool = [(text, clip.actions) for clip in zoo.clips if clip.split == "train" for text in clip.captions]
-    table = {}
+    table: dict[str, Scores] = {}
     for group, artist in (("from artists", True), ("synthetic", False)):
         own = [clip for clip in zoo.clips if clip.split == split and clip.artist == artist]
         if tested := [own[row] for row in np.random.default_rng(0).permutation(len(own))[:MOST_TESTED]]:
@@ -180,21 +181,23 @@ Said = tuple[str, Sequence[str]]  # a sentence, and the keys of its phrases
 
 def _table(
     layout: Layout,
-    ours: list[Said],
-    pool: list[Said],
+    ours: Sequence[Said],
+    pool: Sequence[Said],
     references: Sequence[Sequence[str]],
     truths: Sequence[Sequence[str]],
 ) -> dict[str, Scores]:
-    from sacrebleu.metrics import BLEU, CHRF
+    from sacrebleu import BLEU, CHRF
 
     def plain(text: str) -> str:
         return text.lower().strip(". ")
 
     most = max(map(len, references))
-    streams = [
+    streams: Any = [
         [plain(own[place]) if place < len(own) else None for own in references] for place in range(most)
     ]
-    metrics = {f"BLEU-{order}": BLEU(max_ngram_order=order, references=streams) for order in (1, 4)}
+    metrics: dict[str, Any] = {
+        f"BLEU-{order}": BLEU(max_ngram_order=order, references=streams) for order in (1, 4)
+    }
     metrics["chrF"] = CHRF(references=streams)
     common = Counter((plain(text), tuple(keys)) for text, keys in pool).most_common(1)[0][0]
     rows = {

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...core.plan import TRAVELS
 from ...core.vocabulary import BODY_PLAN_OF
 from ...motion.animal.repertoire import kinds_of
-from ...motion.staging import TRAVELS
 
 _TABLE = tomllib.loads(Path(__file__).with_name("labels.toml").read_text(encoding="utf-8"))
 ANIMALS = tuple(species for species, body_plan in BODY_PLAN_OF.items() if body_plan != "biped")

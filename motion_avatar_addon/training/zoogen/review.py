@@ -6,9 +6,9 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.clip import Clip
+from ...core.plan import TRAVELS
 from ...core.rotations import rotate
 from ...motion.animal.features import ANIMAL, body_unit
-from ...motion.staging import TRAVELS
 from .captions import ALWAYS_SIDED, LIMB_ACTIONS
 from .labels import Deed
 from .multiply import COLUMNS

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...core.plan import TRAVELS
 from ...core.vocabulary import BODY_PLAN_OF
-from ...motion.staging import TRAVELS
 from .captions import is_plain
 from .labels import kin_of
 from .sources import Source

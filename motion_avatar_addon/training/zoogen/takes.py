@@ -6,10 +6,10 @@ import numpy as np
 
 from ...core.arrays import Floats, ramp
 from ...core.clip import Clip
+from ...core.plan import TRAVELS
 from ...core.skeleton import Skeleton
 from ...motion.animal.features import ANIMAL
 from ...motion.layout import FPS
-from ...motion.staging import TRAVELS
 from .captions import is_plain
 from .labels import Deed
 from .multiply import COLUMNS, SCALES, entered, played, steered, streamlined, swelled

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.plan import TRAVELS
 from ...core.skeleton import Skeleton, opposite
 from ...core.vocabulary import BODY_PLAN_OF
 from ...motion.animal.features import ANIMAL
 from ...motion.animal.repertoire import actions_of
-from ...motion.staging import TRAVELS
 from .captions import caption, is_plain
 from .dataset import ZooClip
 from .labels import Deed, suits
