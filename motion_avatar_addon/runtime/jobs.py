@@ -1,5 +1,6 @@
 """Work on a thread of its own, which the main thread polls. The work must not touch bpy."""
 
+import sys
 import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -11,6 +12,7 @@ from .progress import Progress
 Result = TypeVar("Result")
 
 _OUT_OF_MEMORY = "The job ran out of memory: close other programs or rendered views, or ask for less at once."
+_SWITCH_SECONDS = 0.001  # the window waits this long for the interpreter at each panel that it draws
 _one_at_a_time = threading.Lock()  # a cancelled job may still be winding down when the next starts
 
 
@@ -44,10 +46,14 @@ class Job(Generic[Result]):
 
     def _run(self, work: Callable[[Progress], Result]) -> None:
         with _one_at_a_time:
+            usual = sys.getswitchinterval()
+            sys.setswitchinterval(_SWITCH_SECONDS)
             try:
                 self._result = work(Progress(self._report))
             except BaseException as error:
                 self._error = MotionAvatarError(_OUT_OF_MEMORY) if is_out_of_memory(error) else error
+            finally:
+                sys.setswitchinterval(usual)
 
     def _report(self, fraction: float, label: str) -> None:
         if self.cancelled:

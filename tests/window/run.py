@@ -7,12 +7,14 @@ import argparse
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import install
 
+SESSIONS = ("interrupted", "working", "returning")
 TRITON = "import os; print('Traceback: triton was imported', flush=True); os.abort()"
 FAULTS = re.compile(r"Traceback|Segmentation fault|unknown operator|property not found")
 
@@ -25,6 +27,7 @@ def main():
     parser.add_argument(
         "--strict", action="store_true", help="hold the times to their targets: needs idle cores"
     )
+    parser.add_argument("--only", choices=SESSIONS, help="one of the sessions in drive.py")
     options = parser.parse_args()
     home, blender = options.home.absolute() / "Zoë 山田", shutil.which(options.blender)
     (home / "site" / "triton").mkdir(parents=True, exist_ok=True)
@@ -43,7 +46,7 @@ def main():
         print("".join(re.findall(r"^window: .*\n", output, re.MULTILINE)), end="", flush=True)
         return output
 
-    def drive(session, status=0):
+    def drive(session, status):
         script = Path(__file__).with_name("drive.py")
         asked = (session, options.pictures.absolute() if options.pictures else "", options.strict * "strict")
         output = start(
@@ -56,10 +59,9 @@ def main():
     start("--command", "extension", "validate", archive)
     start("--command", "extension", "install-file", "--repo", "user_default", archive)
     environment["PATH"] = ""  # Blender's own installer needs one
-    if not any(home.glob(".config/blender/*/extensions/.user/*/*/libraries/*/complete.txt")):
-        drive("interrupted", status=-9)
-    drive("working")
-    drive("returning")
+    is_set_up = any(home.glob(".config/blender/*/extensions/.user/*/*/libraries/*/complete.txt"))
+    for session in [options.only] if options.only else SESSIONS[is_set_up:]:
+        drive(session, status=-signal.SIGKILL if session == "interrupted" else 0)
 
 
 if __name__ == "__main__":
