@@ -65,6 +65,7 @@ def test_another_reader_finds_the_posed_vertices_and_nothing_else(knight, tmp_pa
     file = exported(knight, tmp_path / f"Zoë's {name}", Path(name).stem)
     knight.rotation_euler.z = 0
     if name == "unreal.fbx":  # assimp leaves the file's own centimetres and axes
+        file.nodes[file.names.index("RootNode")].pop("matrix", None)  # from 5.4 on, it turns them upright
         file.to_world = np.diag([0.01, 0.01, 0.01, 1])
     assert list(file.takes) == ["Walk"]
     assert file.seconds("Walk") == pytest.approx(2)
