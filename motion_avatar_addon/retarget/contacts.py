@@ -31,7 +31,7 @@ def planted(contacts: Floats, balls: Floats, clearances: Floats, speed: Floats, 
             inside = lift.start > 0 and lift.stop < len(foot)
             if inside and lift.stop - lift.start < SHORTEST_LIFT * fps:
                 foot[lift] = np.linalg.norm(path[lift.stop] - path[lift.start - 1]) < 0.1
-    return _overlapped(down)
+    return overlapped(down)
 
 
 def stepped(down: Bools, balls: Floats, clearances: Floats, speed: Floats, fps: float) -> Bools:
@@ -39,7 +39,7 @@ def stepped(down: Bools, balls: Floats, clearances: Floats, speed: Floats, fps: 
     broken = _break_slides(down, balls, fps)
     if down.shape[1] == 2:
         return broken
-    return _overlapped(_borne(broken, down & ~broken, balls, clearances, speed, fps))
+    return overlapped(_borne(broken, down & ~broken, balls, clearances, speed, fps))
 
 
 def _borne(down: Bools, barred: Bools, balls: Floats, clearances: Floats, speed: Floats, fps: float) -> Bools:
@@ -58,7 +58,7 @@ def _borne(down: Bools, barred: Bools, balls: Floats, clearances: Floats, speed:
     return down
 
 
-def _overlapped(down: Bools) -> Bools:
+def overlapped(down: Bools) -> Bools:
     """Feet that take over land a frame before the others leave."""
     half = down.shape[1] // 2
     down = down.copy()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from scipy.spatial.distance import cdist
 
 from ..core.arrays import FORWARD, Floats, ramp
@@ -18,10 +18,10 @@ from .reading import travels
 from .root import closes
 
 TRIM, LONGEST_TRIM = 0.4, 3.0  # the share and the seconds that may be cut from either end
-LOSS_COST, SHORTNESS_COST, LENGTH_COST = 1.0, 0.02, 0.15  # in the units of a mismatch
+LOSS_COST, SHORTNESS_COST, LENGTH_COST, JERK_COST = 1.0, 0.02, 0.15, 0.02  # in the units of a mismatch
 SLIGHT_TURN = np.radians(35)  # a cycle that turns less is meant to go straight
 STILLNESS = 0.1  # of the furthest that a clip gets from a pose
-SEAM = 0.045  # seconds of smoothing
+SEAMS = (0.045, 0.06, 0.08)  # seconds of smoothing, tried until the seam is not the jerkiest place
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ def best_cut(clip: Clip, puppet: Puppet, frames: int | None = None) -> Cut:
         if frames
         else SHORTNESS_COST * (1 - lengths / len(clip))
     )
+    jerks = _jerks(clip)
+    costs += JERK_COST * np.add.outer(jerks[:trim], jerks[::-1][:trim]) / (jerks.max() + 1e-9)
     first, back = divmod(int(costs.argmin()), trim)
     return Cut(first, len(clip) - 1 - back, float(mismatch[first, back]))
 
@@ -80,6 +82,14 @@ def _poses(clip: Clip, puppet: Puppet) -> Floats:
     return np.concatenate(parts, 1).reshape(len(clip), -1) / unit / np.sqrt(len(limbs))
 
 
+def _jerks(clip: Clip) -> Floats:
+    """[T]: how abruptly its joints turn about each frame."""
+    turns = np.pad(
+        bends(clip)[:, HIPS + 1 :], ((2, 1), (0, 0), (0, 0), (0, 0)), "reflect", reflect_type="odd"
+    )
+    return maximum_filter1d(np.linalg.norm(np.diff(turns, 3, axis=0), axis=(2, 3)).mean(1), 3)
+
+
 def _lost(distances: Floats) -> Floats:
     """For each number of leading frames, how unlike all the rest the most unusual of them is."""
     nearest = np.minimum.accumulate(distances[:, ::-1], 1)[:, ::-1][:, : len(distances)]
@@ -98,10 +108,14 @@ def closed(clip: Clip, puppet: Puppet) -> Clip:
     ends = np.isin(np.arange(len(clip)), [0, len(clip) - 1])
     goal = chained(clip[:-1], clip[:1].moved(shift, turn))
     clip = grafted(clip, goal, ends, puppet, np.inf)
-    around = repeated(clip, 3)
-    seams = np.abs((np.arange(len(around)) / (len(clip) - 1) + 0.5) % 1 - 0.5) * clip.seconds
-    smooth = _smoothed(around, puppet, ramp(seams, 5 * SEAM, SEAM))[len(clip) - 1 : 2 * len(clip) - 1]
-    return smooth.moved(-shift).moved(np.zeros(3), -turn)
+    around, period = repeated(clip, 3), len(clip) - 1
+    seams = np.abs((np.arange(len(around)) / period + 0.5) % 1 - 0.5) * clip.seconds
+    for seconds in SEAMS:
+        around = _smoothed(around, puppet, ramp(seams, 5 * seconds, seconds), seconds)
+        jerks = _jerks(around)[period : 2 * period]
+        if jerks[[0, -1]].max() < 0.9 * jerks.max():
+            break
+    return around[period : 2 * period + 1].moved(-shift).moved(np.zeros(3), -turn)
 
 
 def from_idle(
@@ -154,12 +168,14 @@ def repeated(clip: Clip, times: int) -> Clip:
 
 
 def in_step(clip: Clip, puppet: Puppet) -> Clip:
-    """A closed gait, started with its left foot furthest ahead, and along an axis if it nearly is."""
+    """A closed gait, started with its left foot well ahead, and along an axis if it nearly is."""
     if len(puppet.legs) > 1:
         left, right = (ball_path(clip, puppet.legs[own]) for own in (0, len(puppet.legs) // 2))
         ahead = rotate(about_z(steady(headings(clip.rotations[:, HIPS], 1), 0.5 * clip.fps)), FORWARD)
-        start = int(((left - right) * ahead).sum(1).argmax())
-        clip = repeated(clip, 2)[start : start + len(clip)]
+        lead, twice = ((left - right) * ahead).sum(1), repeated(clip, 2)
+        jerks = _jerks(chained(clip[:-1], twice))[len(clip) - 1 :][: len(clip)]
+        start = int(np.where(lead >= lead.max() - 0.12 * np.ptp(lead), jerks, np.inf).argmin())
+        clip = twice[start : start + len(clip)]
     if cycle_move(clip)[1] ** 2 > 1e-6 or not travels(clip, puppet):
         return clip
     x, y, _ = clip.positions[-1, HIPS] - clip.positions[0, HIPS]
@@ -167,9 +183,11 @@ def in_step(clip: Clip, puppet: Puppet) -> Clip:
     return clip.moved(np.zeros(3), -stray * (abs(stray) < SLIGHT_TURN))
 
 
-def _smoothed(clip: Clip, puppet: Puppet, weights: Floats) -> Clip:
+def _smoothed(clip: Clip, puppet: Puppet, weights: Floats, seconds: float) -> Clip:
+    width = max(seconds * clip.fps, 1)
+
     def eased(values: Floats) -> Floats:
-        smooth = gaussian_filter1d(values, max(SEAM * clip.fps, 1), axis=0, mode="nearest")
+        smooth = gaussian_filter1d(values, width, axis=0, mode="nearest")
         return values + (weights * (smooth - values).T).T
 
     def turned(rotations: Floats) -> Floats:
@@ -180,8 +198,6 @@ def _smoothed(clip: Clip, puppet: Puppet, weights: Floats) -> Clip:
     for foot, leg in enumerate(puppet.legs):
         assert clip.contacts is not None
         ball, down = ball_path(clip, leg), clip.contacts[:, foot].max(-1)
-        free = (1 - 2 * gaussian_filter1d(down, max(SEAM * clip.fps, 1))).clip(0)[:, None] * (
-            1 - down[:, None]
-        )
+        free = (1 - 2 * gaussian_filter1d(down, width)).clip(0)[:, None] * (1 - down[:, None])
         goals.append((ball + free * (eased(ball) - ball), turned(clip.rotations[:, leg.foot])))
     return footed(smooth, puppet.legs, goals, puppet, weights * 0) if goals else smooth

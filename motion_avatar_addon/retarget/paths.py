@@ -10,9 +10,11 @@ from ..core.clip import Clip
 from ..core.lines import arc_lengths
 from ..core.rotations import about_z, from_rotvec, rotate
 from .chains import AXIS
+from .contacts import overlapped
 from .grafting import footed
 from .legs import ball_path
 from .looping import cycle_move, repeated
+from .planting import pinning
 from .puppet import HIPS, Puppet, reposed
 from .root import with_root
 
@@ -106,8 +108,11 @@ def along(cycle: Clip, puppet: Puppet, course: Course, seconds: float) -> tuple[
     )
     moved = reposed(clip, turns @ clip.rotations, hips)
     goals = []
-    for leg in puppet.legs:
-        ball, angles = bent(ball_path(clip, leg))
+    down = None if clip.contacts is None else overlapped(clip.contacts.max(-1) > 0.5)
+    for foot, leg in enumerate(puppet.legs):
+        ball = ball_path(clip, leg)
+        ball[:, :2] += 0 if down is None else pinning(ball, down[:, foot])  # it fell between frames
+        ball, angles = bent(ball)
         tilt = about_z(angles[:, 0]) @ from_rotvec(-angles[:, 2:] * LEFT)
         goals.append((ball, tilt @ clip.rotations[:, leg.foot]))
     moved = footed(moved, puppet.legs, goals, puppet, np.ones(len(clip))) if goals and not aloft else moved

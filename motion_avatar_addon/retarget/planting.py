@@ -162,12 +162,17 @@ def _body_shift(balls: Floats, clearances: Floats, down: Bools, fps: float) -> F
     return -np.column_stack([drift, gaussian_filter1d(height, 0.12 * fps)])
 
 
+def pinning(ball: Floats, down: Bools) -> Floats:
+    """[T, 2], the shift over the ground that holds a ball still while it is down."""
+    shift = np.zeros((len(ball), 2))
+    for span in spans(down):
+        shift[span] = np.median(ball[span, :2], axis=0) - ball[span, :2]
+    return between_keys(shift, down)
+
+
 def _foot_shift(ball: Floats, clearance: Floats, down: Bools, size: float) -> Floats:
     """[T, 3]: it pins the ball while the foot is down, and eases from one pin to the next while it is up."""
-    shift = np.column_stack([np.zeros((len(ball), 2)), -clearance])
-    for span in spans(down):
-        shift[span, :2] = np.median(ball[span, :2], axis=0) - ball[span, :2]
-    shift = between_keys(shift, down)
+    shift = np.column_stack([pinning(ball, down), between_keys(-clearance, down)])
     least = np.zeros(len(ball))
     for span in spans(~down):
         if span.start > 0 and span.stop < len(ball):

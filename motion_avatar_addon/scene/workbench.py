@@ -12,7 +12,7 @@ from ..core.plan import TRAVELS, Step
 from ..core.skeleton import Skeleton, standard_skeleton
 from ..motion.animal.rules import bridged
 from ..motion.staging import says
-from ..retarget.grafting import grafted, pasted
+from ..retarget.grafting import grafted, interpolated, pasted
 from ..retarget.looping import best_cut, closed, completed, from_idle, in_step, led_round, trimmed, unlike
 from ..retarget.neutral import neutral_skeleton
 from ..retarget.puppet import HIPS, ROOT, Puppet
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 CONTEXT = 1.6  # seconds on either side of a change that the model is shown
 MEETING = 0.5  # seconds over which new motion gives way to a pose that has to stay
 UNBRIDGED = 0.14  # the largest mismatch that a loop closes without new frames
-BRIDGES = (0.4, 1.5)  # seconds, the shortest and the longest
+BRIDGES = (0.5, 2.0)  # seconds, the shortest and the longest
 FROM_IDLE = ("attack", "get hit", "punch", "kick", "bite", "die", "idle")
 GAME_MOVES = r"^(casts?|blocks?|parr|dodg|rolls?$)"
 GOING = r"dodg|roll|charg|lung|leap|run|back"  # such a move ends elsewhere
@@ -106,10 +106,10 @@ class Workbench:
         cut = best_cut(clip, self.puppet, frames)
         clip = clip[cut.first : cut.last + 1]
         if cut.mismatch > UNBRIDGED:
-            gap, count = round(np.clip(2.5 * cut.mismatch, *BRIDGES) * clip.fps), len(clip)
+            gap, count = round(np.clip(3.5 * cut.mismatch, *BRIDGES) * clip.fps), len(clip)
             around = led_round(clip, self.puppet, gap, round(CONTEXT * clip.fps))
             fixed = ~np.isin(np.arange(len(around)), count + np.arange(gap))
-            clip = self.redrawn(around, fixed, self.redrawing.filled)[: count + gap + 1]
+            clip = self.redrawn(interpolated(around, fixed), fixed, self.redrawing.filled)[: count + gap + 1]
         return closed(clip, self.puppet), cut.first
 
     def closed_again(self, clip: Clip) -> Clip:
