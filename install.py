@@ -179,6 +179,7 @@ def main() -> None:
         )
     elif options.task == "test":
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # the files run side by side
+        os.environ["PYTHONHASHSEED"] = "0"  # or the workers would list a set's cases in different orders
         run(
             PROGRAMS / "python",
             "-m",
