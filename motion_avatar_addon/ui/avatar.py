@@ -4,7 +4,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
@@ -171,6 +171,7 @@ class MOTION_AVATAR_PT_avatar(bpy.types.Panel):
     bl_parent_id = "MOTION_AVATAR_PT_main"
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
+    bl_options: ClassVar[set[str]] = {"DEFAULT_CLOSED"}
 
     @classmethod
     def register(cls) -> None:

@@ -3,7 +3,7 @@
 # mypy: disable-error-code="valid-type"
 
 from math import pi
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import bpy
 from bpy.props import EnumProperty
@@ -93,6 +93,7 @@ class MOTION_AVATAR_PT_rig(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_parent_id = "MOTION_AVATAR_PT_main"
+    bl_options: ClassVar[set[str]] = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.motion_avatar.rig
