@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import UP, Bools, Floats, spans
+from ..core.arrays import UP, Bools, Floats, ramp, spans
 from ..core.clip import Clip
 from ..core.curves import across_gaps, envelope
 from ..core.rotations import from_6d, from_rotvec, inverse, to_6d, to_rotvec
@@ -94,7 +94,16 @@ def _footing(new: Clip, old: Clip, fixed: Bools, leg: Leg, puppet: Puppet) -> tu
             first, last = errors[gap.start - 1], errors[gap.stop]
             own, needed = moves[gap.start - 1 : gap.stop], 2 * np.linalg.norm((last - first)[:2])
             clock = np.cumsum(own + max(needed - own.sum(), 1e-9) / len(own))
-            evenly[gap] = first + np.outer(clock[:-1] / clock[-1], last - first)
+            done, ends = clock[:-1] / clock[-1], [gap.start - 1, gap.stop]
+            body = (old.positions - new.positions)[ends, HIPS, :2]
+            stance = np.pad(errors[ends, :2] - body, ((0, 0), (0, 4)))
+            room = 2 * np.linalg.norm(stance, axis=1) / max(own.sum(), 1e-9) + 1e-9
+            if room.sum() < 1:  # another stance is given up in the first step, and taken up in the last
+                first, last = errors[ends] - stance
+                kept = np.column_stack([ramp(done, room[0], 0), ramp(1 - done, room[1], 0)]) @ stance
+            else:
+                kept = np.zeros(1)
+            evenly[gap] = first + np.outer(done, last - first) + kept
     # Its height and its tilt belong to the pose, and must not be carried to where it lands.
     evenly[:, 2:5] = across_gaps(errors[:, 2:5], fixed, 0.25 * new.fps, MOMENTUM * new.fps)
     return ball + evenly[:, :3], from_rotvec(evenly[:, 3:]) @ turn

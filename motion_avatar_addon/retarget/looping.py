@@ -20,6 +20,7 @@ from .root import closes
 TRIM, LONGEST_TRIM = 0.4, 3.0  # the share and the seconds that may be cut from either end
 LOSS_COST, SHORTNESS_COST, LENGTH_COST, JERK_COST = 1.0, 0.02, 0.15, 0.02  # in the units of a mismatch
 SLIGHT_TURN = np.radians(35)  # a cycle that turns less is meant to go straight
+STEP_AWAY = 0.25  # legs. A move that ends nearer than this has only shifted its weight
 STILLNESS = 0.1  # of the furthest that a clip gets from a pose
 SEAMS = (0.045, 0.06, 0.08)  # seconds of smoothing, tried until the seam is not the jerkiest place
 
@@ -118,12 +119,12 @@ def closed(clip: Clip, puppet: Puppet) -> Clip:
     return around[period : 2 * period + 1].moved(-shift).moved(np.zeros(3), -turn)
 
 
-def from_idle(
-    clip: Clip, idle: Clip, puppet: Puppet, returning: bool, seconds: float, staying: bool = True
-) -> Clip:
+def from_idle(clip: Clip, idle: Clip, puppet: Puppet, returning: bool, seconds: float) -> Clip:
     """It leaves the first pose of `idle` within `seconds`, and may return to it, as a game needs."""
     places = clip.positions[:, HIPS] - idle.positions[0, HIPS]
-    poses = idle[[0] * len(clip)].moved(places[0 if staying or not travels(clip, puppet) else -1] * (1, 1, 0))
+    poses = idle[[0] * len(clip)].moved(
+        places[-1 if travels(clip, puppet, STEP_AWAY) and seconds < np.inf else 0] * (1, 1, 0)
+    )
     poses = chained(idle[:1].moved(places[0] * (1, 1, 0)), poses[1:])
     ends = np.isin(np.arange(len(clip)), [0, (len(clip) - 1) * returning])
     return grafted(clip, poses, ends, puppet, seconds)

@@ -95,6 +95,6 @@ class Standard:
         return replace(self.shared.perform(moved), contacts=contacts)
 
 
-def travels(clip: Clip, puppet: Puppet) -> bool:
-    """Whether it ends elsewhere than it began."""
-    return bool(np.linalg.norm((clip.positions[-1] - clip.positions[0])[HIPS, :2]) > 0.5 * puppet.leg_length)
+def travels(clip: Clip, puppet: Puppet, legs: float = 0.5) -> bool:
+    """Whether it ends more than so many legs from where it began."""
+    return bool(np.linalg.norm((clip.positions[-1] - clip.positions[0])[HIPS, :2]) > legs * puppet.leg_length)

@@ -81,6 +81,9 @@ class Editing:
 
     def __post_init__(self) -> None:
         require_editable(self.armature)
+        if not (self.request.prompt.strip() or self.still):  # with no words to follow, only diffusion draws
+            own = None if self.request.method == "official" else self.request.model
+            self.request = replace(self.request, method="diffusion", model=own)
         self.prompting, self.action = Prompting(self.request), None
         self.frames = range(self.request.start, self.request.start + 1)
         try:

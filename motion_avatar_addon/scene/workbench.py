@@ -7,16 +7,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.arrays import Bools
-from ..core.clip import Clip
+from ..core.clip import Clip, chained
 from ..core.plan import TRAVELS, Step
 from ..core.skeleton import Skeleton, standard_skeleton
 from ..motion.animal.rules import bridged
 from ..motion.staging import says
 from ..retarget.grafting import grafted, interpolated, pasted
-from ..retarget.looping import best_cut, closed, completed, from_idle, in_step, led_round, trimmed, unlike
+from ..retarget.looping import (
+    STEP_AWAY,
+    best_cut,
+    closed,
+    completed,
+    from_idle,
+    in_step,
+    led_round,
+    trimmed,
+    unlike,
+)
 from ..retarget.neutral import neutral_skeleton
 from ..retarget.puppet import HIPS, ROOT, Puppet
-from ..retarget.reading import Standard
+from ..retarget.reading import Standard, travels
 from ..retarget.retargeter import adapted
 from ..retarget.root import rerooted, with_root
 from ..runtime.progress import Progress
@@ -35,6 +45,7 @@ GAME_MOVES = r"^(casts?|blocks?|parr|dodg|rolls?$)"
 GOING = r"dodg|roll|charg|lung|leap|run|back"  # such a move ends elsewhere
 NEAR_IDLE, STANDING = 0.22, 0.35  # the mismatch of another idle, and the legs by which hips may be lower
 LEAVING = 0.3  # seconds
+RECOVERY = 0.45  # the share of a move in which it returns to its stance
 CYCLE, SPARE = 1.2, 1.2  # seconds: the usual length of a gait's loop, and what is drawn beyond it to cut from
 
 
@@ -148,6 +159,11 @@ class Workbench:
         clip = trimmed(clip, self.puppet) if brisk and action != "die" else clip
         hold = round(0.4 * LEAVING * clip.fps)
         held = clip[np.arange(-hold, len(clip) + 2 * hold).clip(0, len(clip) - 1)]
-        return from_idle(
-            held, idle, self.puppet, action != "die", LEAVING, staying and self.puppet.body_plan == "biped"
-        )
+        clip = from_idle(held, idle, self.puppet, action != "die", LEAVING)
+        if action == "die" or not staying or not travels(clip, self.puppet, STEP_AWAY):
+            return clip
+        # A lunge steps back where it would have stepped up.
+        start, gap = round((1 - RECOVERY) * len(clip)), round((RECOVERY * clip.seconds + LEAVING) * clip.fps)
+        back = chained(clip[:start], clip[[0] * (gap + 3 * hold)])
+        fixed = ~np.isin(np.arange(len(back)), start + np.arange(gap))
+        return self.redrawn(interpolated(back, fixed), fixed, self.redrawing.filled)[: start + gap + 1]
