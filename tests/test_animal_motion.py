@@ -106,4 +106,4 @@ def test_the_commands_make_data_then_train_tune_and_score(scene, tmp_path, capsy
         assert np.isfinite(generate_motion([Step("walk", "walks")], 2, performer=performer).positions).all()
     assert cli.main(["evaluate", "animals", "--data", zoo, "--run", str(tmp_path / "new"), *toy]) == 0
     table = capsys.readouterr().out
-    assert all(word in table for word in ("| plan quadruped", "), real |", "), generated |", "FID"))
+    assert all(word in table for word in ("| plan quadruped", "), real |", "), refined |", "FID"))

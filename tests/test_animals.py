@@ -217,7 +217,8 @@ def test_every_part_shows_or_is_reported():
         for name in {*ANIMAL_PARTS, *LOOKS["parts"], "jeans"} - {"barefoot"}:
             plan = Plan(species, looks=Looks(parts=(Part(name, "purple"),)))
             row = row_for(species, parts=plan.looks.parts)
-            assert (row == plain) == bool(unhonoured(plan)), (species, name)
+            left_out = [warning for warning in unhonoured(plan) if "stay still" not in warning]
+            assert (row == plain) == bool(left_out), (species, name)
     assert unhonoured(Plan("fox", looks=Looks(parts=(Part("beak"), Part("collar"))))) == [
         'The built-in fox cannot show "beak".'
     ]

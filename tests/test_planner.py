@@ -223,6 +223,11 @@ def test_a_dialogue():
     assert [step.action for step in plan.steps] == ["run", "sit"]
 
 
+def test_a_species_and_a_clips_name_are_a_prompt():
+    plan = read_prompt("a horse idle")
+    assert (plan.species, [step.action for step in plan.steps]) == ("horse", ["idle"])
+
+
 def test_another_language_gets_a_plain_message():
     with pytest.raises(MotionAvatarError, match="only English"):
         read_prompt("une femme marche puis saute")

@@ -14,7 +14,7 @@ from ..runtime.progress import SILENT, Progress
 from ..runtime.store import hub_model, shipped_models
 from .answer import THEN, Answer, Context, Edit, StepSpans
 from .assembly import USUAL_SECONDS, continued, make_plan, revise_plan
-from .cues import DETERMINERS, opens_with_a_character, plain_verbs, stated_species
+from .cues import DETERMINERS, plain_verbs, stated_species
 from .form import Form
 from .lexicon import explained, is_common, is_foreign, respelled
 from .moves import named_move
@@ -85,17 +85,16 @@ def _wording(prompt: str) -> Wording:
 
 
 def _first_plan(prompt: str, wording: Wording, ask: Ask) -> Plan:
-    words, everything = [word.text for word in wording.words], range(len(wording.words))
-    # A clip's name needs no model, by itself or after a species: "horse idle". But "a fly" is an insect.
-    for first in everything[:4]:
-        species, rest = stated_species(words[:first]), everything[first:]
-        after_species = species and opens_with_a_character(words[words[0] in DETERMINERS :])
-        bare = after_species if first else words[0] not in DETERMINERS
-        if bare and (move := named_move(wording.quote(rest))):
-            step = Edit(THEN, step=StepSpans(move.action, rest))
-            return make_plan(wording, Answer(range(first), species or "human", Looks(), (step,), ()))
+    words = [word.text for word in wording.words]
+    # A clip's name needs no model. But "a fly" is an insect.
+    if words[0] not in DETERMINERS and (plan := _named(wording, 0, "human")):
+        return plan
     plan = reduce(continued, (make_plan(part, ask(part, None)) for part in passages(wording)))
     if not plan.subject and not plan.steps:
+        # The model makes nothing of "a horse idle".
+        species = stated_species(words[:-1])
+        if species and (named := _named(wording, len(words) - 1, species)):
+            return named
         raise MotionAvatarError(_NOTHING_FOUND)
     if not plan.subject and 1 < len(words) <= PASSAGE and not is_common(words[0]) and not plain_verbs(words):
         # The first word of "pony trots" may be an animal that only "a" would show.
@@ -103,6 +102,15 @@ def _first_plan(prompt: str, wording: Wording, ask: Ask) -> Plan:
         second = make_plan(wording, ask(wording, None))
         return second if second.species != "human" and second.steps else plan
     return plan
+
+
+def _named(wording: Wording, first: int, species: str) -> Plan | None:
+    """If the words from `first` on are the name of a game's clip."""
+    rest = range(first, len(wording.words))
+    if move := named_move(wording.quote(rest)):
+        step = Edit(THEN, step=StepSpans(move.action, rest))
+        return make_plan(wording, Answer(range(first), species, Looks(), (step,), ()))
+    return None
 
 
 def _answer(

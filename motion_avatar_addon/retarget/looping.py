@@ -18,7 +18,7 @@ from .reading import travels
 from .root import closes
 
 TRIM, LONGEST_TRIM = 0.4, 3.0  # the share and the seconds that may be cut from either end
-LOSS_COST, SHORTNESS_COST, LENGTH_COST, JERK_COST = 1.0, 0.02, 0.15, 0.02  # in the units of a mismatch
+LOSS_COST, SHORTNESS_COST, LENGTH_COST, JERK_COST = 1.0, 0.02, 0.15, 0.05  # in the units of a mismatch
 SLIGHT_TURN = np.radians(35)  # a cycle that turns less is meant to go straight
 STEP_AWAY = 0.25  # legs. A move that ends nearer than this has only shifted its weight
 STILLNESS = 0.1  # of the furthest that a clip gets from a pose
@@ -88,7 +88,7 @@ def _jerks(clip: Clip) -> Floats:
     turns = np.pad(
         bends(clip)[:, HIPS + 1 :], ((2, 1), (0, 0), (0, 0), (0, 0)), "reflect", reflect_type="odd"
     )
-    return maximum_filter1d(np.linalg.norm(np.diff(turns, 3, axis=0), axis=(2, 3)).mean(1), 3)
+    return maximum_filter1d(np.linalg.norm(np.diff(turns, 3, axis=0), axis=(2, 3)).mean(1), 5)
 
 
 def _lost(distances: Floats) -> Floats:

@@ -78,7 +78,7 @@ def along(cycle: Clip, puppet: Puppet, course: Course, seconds: float) -> tuple[
     cycles = cycles if course.lap is None else max(round(cycles), 1)
     steps, margin = (
         max(round(seconds * cycle.fps), 1),
-        round(0.3 * cycle.fps),
+        round(cycle.fps),
     )  # so that the ends are not special
     times = np.arange(-margin, steps + margin + 1) / steps * cycles * (len(cycle) - 1)
     cycle = cycle.moved(np.zeros(3), -facing)
