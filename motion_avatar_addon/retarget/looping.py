@@ -122,12 +122,16 @@ def closed(clip: Clip, puppet: Puppet) -> Clip:
 def from_idle(clip: Clip, idle: Clip, puppet: Puppet, returning: bool, seconds: float) -> Clip:
     """It leaves the first pose of `idle` within `seconds`, and may return to it, as a game needs."""
     places = clip.positions[:, HIPS] - idle.positions[0, HIPS]
-    poses = idle[[0] * len(clip)].moved(
-        places[-1 if travels(clip, puppet, STEP_AWAY) and seconds < np.inf else 0] * (1, 1, 0)
-    )
-    poses = chained(idle[:1].moved(places[0] * (1, 1, 0)), poses[1:])
-    ends = np.isin(np.arange(len(clip)), [0, (len(clip) - 1) * returning])
-    return grafted(clip, poses, ends, puppet, seconds)
+    frames, away = np.arange(len(clip)), travels(clip, puppet, STEP_AWAY) and seconds < np.inf
+    if returning:
+        later, fixed = (
+            idle[[0] * len(clip)].moved(places[-1 if away else 0] * (1, 1, 0)),
+            frames == frames[-1],
+        )
+    else:  # it has to be its own self again before it hits the ground
+        later, fixed = clip, frames >= min(3 * seconds * clip.fps, len(clip) // 3)
+    poses = chained(idle[:1].moved(places[0] * (1, 1, 0)), later[1:])
+    return grafted(clip, poses, fixed | (frames == 0), puppet, seconds)
 
 
 def trimmed(clip: Clip, puppet: Puppet) -> Clip:
