@@ -6,13 +6,15 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from scipy.spatial.distance import cdist
 
-from ..core.arrays import FORWARD, Floats, ramp
+from ..core.arrays import FORWARD, UP, Floats, ramp
 from ..core.clip import Clip, chained, headings, turn_between
-from ..core.curves import steady
+from ..core.curves import across_gaps, steady
 from ..core.rotations import about_z, from_6d, rotate, to_6d
+from .flesh import measure_flesh
 from .grafting import bends, bent, footed, grafted
 from .legs import ball_path
 from .mapping import FINGERS
+from .planting import depth
 from .puppet import HIPS, Puppet
 from .reading import travels
 from .root import closes
@@ -131,7 +133,14 @@ def from_idle(clip: Clip, idle: Clip, puppet: Puppet, returning: bool, seconds: 
     else:  # it has to be its own self again before it hits the ground
         later, fixed = clip, frames >= min(3 * seconds * clip.fps, len(clip) // 3)
     poses = chained(idle[:1].moved(places[0] * (1, 1, 0)), later[1:])
-    return grafted(clip, poses, fixed | (frames == 0), puppet, seconds)
+    fixed[0] = True
+    clip = grafted(clip, poses, fixed, puppet, seconds)
+    if puppet.body_plan == "biped":
+        return clip
+    free = 1 - across_gaps(
+        fixed * 1.0, fixed, 3
+    )  # an animal's body is near enough to the floor to go through
+    return clip.moved(np.outer(free * depth(clip, puppet, measure_flesh(puppet, clip)), UP))
 
 
 def trimmed(clip: Clip, puppet: Puppet) -> Clip:

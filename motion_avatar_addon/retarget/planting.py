@@ -30,7 +30,7 @@ def plant(clip: Clip, puppet: Puppet, anchored: bool = False) -> Clip:
         clip = lay_serpent(clip, puppet, flesh)
     clip = _raised(clip, trunk_lift(clip, puppet, flesh, np.zeros((len(clip), 0), bool)))
     clip = clear_parts(clip, puppet, flesh)
-    return _raised(clip, _depth(clip, puppet, flesh))
+    return _raised(clip, depth(clip, puppet, flesh))
 
 
 def _plant_legs(clip: Clip, puppet: Puppet, flesh: Flesh, anchored: bool) -> Clip:
@@ -68,7 +68,7 @@ def _plant_legs(clip: Clip, puppet: Puppet, flesh: Flesh, anchored: bool) -> Cli
     clip = clear_parts(clip, puppet, flesh)
     # A leg that cannot fold enough leaves its foot under the floor; lifting the body is the last resort.
     feet = flesh.of(bone for sole in soles for bone in sole.owners)
-    clip = _raised(clip, _depth(clip, puppet, feet if person else measure_flesh(puppet, clip)))
+    clip = _raised(clip, depth(clip, puppet, feet if person else measure_flesh(puppet, clip)))
     return replace(clip, contacts=down[..., None].repeat(2, -1).astype(float))
 
 
@@ -99,9 +99,7 @@ def _stand(clip: Clip, puppet: Puppet, flesh: Flesh, soles: list[Flesh], goals: 
         for foot, error in enumerate((heights + goals[..., 2] - balls[..., 2]).T):
             goals[:, foot, 2] -= np.minimum(between_keys(error, down[:, foot]) * pressed[:, foot], error)
         if not person:
-            clip = _raised(
-                clip, np.maximum(_depth(posed, puppet, upper) * borne, _depth(posed, puppet, trunk))
-            )
+            clip = _raised(clip, np.maximum(depth(posed, puppet, upper) * borne, depth(posed, puppet, trunk)))
     return _reached(clip, legs, goals, not person)
 
 
@@ -118,7 +116,7 @@ def _raised(clip: Clip, heights: Floats) -> Clip:
     return clip.moved(heights[:, None] * UP)
 
 
-def _depth(clip: Clip, puppet: Puppet, flesh: Flesh) -> Floats:
+def depth(clip: Clip, puppet: Puppet, flesh: Flesh) -> Floats:
     allowed = 0 if puppet.body_plan == "biped" else TOLERANCE * puppet.size
     return envelope((-flesh.lowest(clip) - allowed).clip(0), clip.fps)
 

@@ -42,10 +42,10 @@ UNBRIDGED = 0.14  # the largest mismatch that a loop closes without new frames
 BRIDGES = (0.5, 2.0)  # seconds, the shortest and the longest
 FROM_IDLE = ("attack", "get hit", "punch", "kick", "bite", "die", "idle")
 GAME_MOVES = r"^(casts?|blocks?|parr|dodg|rolls?$)"
-GOING = r"dodg|roll|charg|lung|leap|run|back"  # such a move ends elsewhere
+GOING = r"charg|lung|leap|pounc|run"  # such an attack ends elsewhere
 NEAR_IDLE, STANDING = 0.22, 0.35  # the mismatch of another idle, and the legs by which hips may be lower
 LEAVING = 0.3  # seconds
-RECOVERY = 0.45  # the share of a move in which it returns to its stance
+RECOVERY = 0.95  # seconds, at most, in which a move returns to its stance
 CYCLE, SPARE = 1.2, 1.2  # seconds: the usual length of a gait's loop, and what is drawn beyond it to cut from
 
 
@@ -149,7 +149,8 @@ class Workbench:
         return pasted(clip, window, new)
 
     def _from_idle(self, clip: Clip, step: Step, brisk: bool) -> Clip:
-        action, staying = step.action, not (step.direction or says(step, GOING))
+        action = step.action
+        lunge = brisk and action == "attack" and not (step.count or step.direction or says(step, GOING))
         idle = self.adapted(self.redrawing.idle(), clip.fps)
         lower = abs(idle.positions[0, HIPS, 2] - clip.positions[0, HIPS, 2]) / self.puppet.leg_length
         if lower > STANDING or (action == "idle" and unlike(clip, idle, self.puppet) > NEAR_IDLE):
@@ -160,10 +161,11 @@ class Workbench:
         hold = round(0.4 * LEAVING * clip.fps)
         held = clip[np.arange(-hold, len(clip) + 2 * hold).clip(0, len(clip) - 1)]
         clip = from_idle(held, idle, self.puppet, action != "die", LEAVING)
-        if action == "die" or not staying or not travels(clip, self.puppet, STEP_AWAY):
+        if not (lunge and travels(clip, self.puppet, STEP_AWAY)):
             return clip
         # A lunge steps back where it would have stepped up.
-        start, gap = round((1 - RECOVERY) * len(clip)), round((RECOVERY * clip.seconds + LEAVING) * clip.fps)
+        recovery = min(RECOVERY, 0.45 * clip.seconds)
+        start, gap = len(clip) - round(recovery * clip.fps), round((recovery + LEAVING) * clip.fps)
         back = chained(clip[:start], clip[[0] * (gap + 3 * hold)])
         fixed = ~np.isin(np.arange(len(back)), start + np.arange(gap))
         return self.redrawn(interpolated(back, fixed), fixed, self.redrawing.filled)[: start + gap + 1]
