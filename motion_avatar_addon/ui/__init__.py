@@ -1,5 +1,7 @@
 """The sidebar. It loads without our libraries: the operations are imported when a button is pressed."""
 
+import os
+
 import bpy
 
 from ..scene import layers
@@ -34,7 +36,15 @@ PROPERTIES = {
 }
 
 
+def _leave_a_core() -> None:
+    """On two cores, the libraries' threads would spin while they wait for the one that draws the window."""
+    if (os.cpu_count() or 1) <= 2 and not bpy.app.background:
+        for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+            os.environ.setdefault(variable, "1")
+
+
 def register() -> None:
+    _leave_a_core()
     for cls in CLASSES:
         bpy.utils.register_class(cls)
     for (owner, name), value in PROPERTIES.items():
