@@ -389,7 +389,7 @@ def test_an_editable_action_plays_on_before_one_that_starts_later(wander):
     make_editable(armature)
     correct(armature, "IK Foot.L", 5, (0, 0, 0.1))
     before, target = shown(armature, range(1, 20)), read_target(armature)
-    clip = play(wander(4), make_puppet(wander(4).skeleton), target.puppet(), 24).cut(0, 10)
+    clip = play(wander(4), make_puppet(wander(4).skeleton), target.puppet(), 24)[0:10]
     write_action(armature, target.rig.matrix, clip, target.controls(), "Later", 20)
     assert_allclose(shown(armature, range(1, 20)), before, atol=1e-4)
     later = shown(armature, range(20, 30), clip.skeleton.names)

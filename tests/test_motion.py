@@ -65,20 +65,20 @@ def test_a_seed_repeats_and_another_differs():
 def test_steps_come_in_order_without_a_jump_between_them():
     clip = generate_motion([WALK, WAVE])
     assert height(clip, "RightHand")[:40].max() < 1.2 < 1.4 < height(clip, "RightHand")[-40:].max()
-    assert -travel(clip.cut(0, 40))[1] > 1.2 > np.linalg.norm(travel(clip.cut(-30, len(clip))))
+    assert -travel(clip[0:40])[1] > 1.2 > np.linalg.norm(travel(clip[-30:]))
     assert np.linalg.norm(np.diff(clip.path("Head"), 2, axis=0), axis=1).max() < 0.04
 
 
 def test_a_long_walk_fills_its_time_and_keeps_going_straight():
     clip = generate_motion([WALK], seconds=20)
     assert clip.seconds == pytest.approx(20)
-    assert all(-travel(clip.cut(start, start + 40))[1] > 1.2 for start in range(0, 360, 40))
+    assert all(-travel(clip[start : start + 40])[1] > 1.2 for start in range(0, 360, 40))
     assert abs(travel(clip)[0]) < 0.2 * -travel(clip)[1]
 
 
 def test_a_long_run_keeps_its_pace():
     clip = generate_motion([Step("run", "runs")], seconds=20)
-    first, last = (-travel(part)[1] for part in (clip.cut(0, 60), clip.cut(-60, len(clip))))
+    first, last = (-travel(part)[1] for part in (clip[0:60], clip[-60:]))
     assert last == pytest.approx(first, rel=0.15)
 
 

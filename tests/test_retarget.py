@@ -81,7 +81,7 @@ def test_motion_starts_where_the_rig_stands_and_goes_where_it_faces():
     clip, plain = (retarget(sliding_walk(), rig, NO_MESH, 24) for rig in (skeleton, STANDARD))
     assert_allclose(clip.positions, plain.positions @ turn.T + place, atol=1e-6)
     assert_allclose(clip.path("Root")[0], place, atol=1e-6)
-    later = retarget(sliding_walk(), skeleton, NO_MESH, 24, pose=clip.cut(-1, len(clip)))
+    later = retarget(sliding_walk(), skeleton, NO_MESH, 24, pose=clip[-1:])
     assert_allclose(later.path("Root")[0], clip.path("Root")[-1], atol=1e-6)
 
 

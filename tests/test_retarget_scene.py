@@ -55,7 +55,7 @@ def animate(armature, source=None, frames=8):
     source = source or synthesise(
         neutral_skeleton(puppet), puppet.body_plan, "walk", np.random.default_rng(0)
     )
-    clip = play(source, make_puppet(source.skeleton), puppet, 24).cut(10, 10 + frames)
+    clip = play(source, make_puppet(source.skeleton), puppet, 24)[10 : 10 + frames]
     write_action(armature, target.rig.matrix, clip, target.controls(), "Take", 1)
     return miss(armature, clip, target) / puppet.size, clip
 

@@ -42,9 +42,6 @@ class Clip:
         contacts = None if self.contacts is None else self.contacts[frames]
         return Clip(self.skeleton, self.fps, self.rotations[frames], self.positions[frames], contacts)
 
-    def cut(self, start: int, stop: int) -> "Clip":
-        return self[start:stop]
-
     def at(self, times: Floats) -> "Clip":
         """The poses at these frames, which need not be whole."""
 

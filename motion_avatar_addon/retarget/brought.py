@@ -58,7 +58,7 @@ def squared_up(clip: Clip, puppet: Puppet) -> Clip:
     """An artist's clip, facing forward at first, on the floor, and without a leading frame of rest pose."""
     turns = np.linalg.norm(to_rotvec(inverse(clip.rotations[:9][:-1]) @ clip.rotations[1:9]), axis=-1).mean(1)
     if len(turns) > 4 and turns[0] > 0.15 + 5 * turns[1:].max():
-        clip = clip.cut(1, len(clip))
+        clip = clip[1:]
     heading = headings(clip.rotations[:, puppet.chains["Spine"].bones].mean(1), 1)[0]
     turn = about_z(-heading * (abs(heading) > HIP_TWIST))
     positions = clip.positions @ turn.T

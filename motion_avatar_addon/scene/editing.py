@@ -12,7 +12,7 @@ from ..core.arrays import Floats, Ints
 from ..core.clip import Clip
 from ..core.errors import MotionAvatarError
 from ..core.limits import MOST_TAKES, check_file_frames
-from ..core.plan import Plan
+from ..core.plan import Plan, Step
 from ..retarget.puppet import ROOT
 from ..retarget.reading import Reading, read_clip
 from ..retarget.root import closes, speed_of
@@ -52,6 +52,10 @@ class Desk:
     @property
     def clip(self) -> Clip:
         return self.reading.clip
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.plan.steps if self.plan else ()
 
     def retimed(self, clip: Clip, first: int = 0, in_place: bool = False) -> Edited:
         """A clip of any length that begins with this frame of the original, moved to where that began."""

@@ -73,7 +73,7 @@ def retake(
         raise MotionAvatarError("Give a frame range, some bones, a prompt or a guide to retake.")
 
     def edit(desk: Desk) -> Edited:
-        bench, steps = desk.bench, desk.plan.steps if desk.plan else ()
+        bench, steps = desk.bench, desk.steps
         step = bench.lone_step(steps)
         room = (~fixed).sum() / desk.clip.fps
         joins = JOIN * (fixed[0] + 1.0 * fixed[-1]) * (chains is None or "Hips" in chains)
@@ -100,7 +100,7 @@ def fill(armature: Object, request: Request, frames: Frames | None = None, takes
     fixed[[0, -1]] = True
 
     def edit(desk: Desk) -> Edited:
-        bench, steps = desk.bench, desk.plan.steps if desk.plan else ()
+        bench, steps = desk.bench, desk.steps
         if len(steps) > 1:
             raise MotionAvatarError("In-betweens follow one step: fill a range for each.")
         draw = partial(bench.redrawing.filled, step=bench.lone_step(steps))

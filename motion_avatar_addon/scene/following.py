@@ -80,7 +80,7 @@ def _gait(desk: Desk, speed: float | None) -> tuple[Clip, int | None]:
     def suits(cycle: Clip) -> bool:
         return travels(cycle, bench.puppet) and (not speed or SUITS[0] < speed / _speed(cycle) < SUITS[1])
 
-    step = bench.lone_step(desk.plan.steps if desk.plan else ())
+    step = bench.lone_step(desk.steps)
     if desk.plan and not (step and step.action in TRAVELS):
         raise MotionAvatarError('A curve is followed in one gait, such as "walks" or "runs like a ninja".')
     if not step and travels(desk.clip, bench.puppet):

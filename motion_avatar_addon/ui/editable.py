@@ -10,15 +10,11 @@ from bpy.types import Action, Context, Object
 
 from ..core.errors import MotionAvatarError
 from ..scene import layers
-from ..scene.objects import armature_of
+from ..scene.objects import active_armature
 from .operators import JobOperator
 
 if TYPE_CHECKING:
     from ..scene.work import Request, Work
-
-
-def _rig(context: Context) -> Object | None:
-    return context.active_object and armature_of(context.active_object)
 
 
 def _editable(armature: Object | None) -> Action | None:
@@ -38,7 +34,7 @@ class MOTION_AVATAR_OT_make_editable(JobOperator):
     def begin(self, context: Context, request: "Request") -> "Work":
         from ..scene.editable import editable_work
 
-        if (armature := _rig(context)) is None:
+        if (armature := active_armature(context)) is None:
             raise MotionAvatarError("Select a rigged character first.")
         return editable_work(armature, context.scene.motion_avatar_tolerance)
 
@@ -53,7 +49,7 @@ class MOTION_AVATAR_OT_choose_layer(bpy.types.Operator):
     corrections: BoolProperty()
 
     def execute(self, context: Context) -> set[str]:
-        armature = _rig(context)
+        armature = active_armature(context)
         if (editable := _editable(armature)) is None:
             return {"CANCELLED"}
         layers.choose_layer(armature, editable, self.corrections)
@@ -68,7 +64,7 @@ class MOTION_AVATAR_PT_editable(bpy.types.Panel):
     bl_options: ClassVar[set[str]] = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, armature = self.layout, _rig(context)
+        layout, armature = self.layout, active_armature(context)
         layout.prop(context.scene, "motion_avatar_tolerance")
         layout.operator("motion_avatar.make_editable", icon="CON_KINEMATIC")
         if armature and (editable := _editable(armature)):

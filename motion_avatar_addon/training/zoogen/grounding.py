@@ -101,9 +101,7 @@ def _loop_in(clip: Clip, stride: float) -> Clip:
     pose, half = _poses(clip), (len(clip) + 1) // 2
     gaps = {start: _gaps(pose[start], pose[start + half :]) for start in range(len(clip) - half)}
     start = min(gaps, key=lambda start: gaps[start].min())
-    return (
-        clip.cut(start, start + half + int(gaps[start].argmin()) + 1) if gaps[start].min() < stride else clip
-    )
+    return clip[start : start + half + int(gaps[start].argmin()) + 1] if gaps[start].min() < stride else clip
 
 
 def _three_cycles(clip: Clip, closed: bool) -> Clip:
@@ -120,7 +118,7 @@ def _without_pause(clip: Clip) -> Clip:
     if len(clip) < 3:
         return clip
     moves = np.linalg.norm(np.diff(clip.positions, axis=0), axis=-1).mean(1)
-    return clip.cut(0, int(np.flatnonzero(moves >= 0.05 * moves.max())[-1]) + 2)
+    return clip[: int(np.flatnonzero(moves >= 0.05 * moves.max())[-1]) + 2]
 
 
 def _cruise(features: Floats, speed: float) -> None:

@@ -135,10 +135,10 @@ class Workshop:
             clip = settled(features, skeleton, on_land)
             features = ANIMAL.encode(clip)
         deeds = [
-            measured(take.deed, clip.cut(*part), features[slice(*part)])
+            measured(take.deed, clip[slice(*part)], features[slice(*part)])
             for take, part in zip(takes, parts, strict=True)
         ]
-        faults = [failing(deed, clip.cut(*part)) for deed, part in zip(deeds, parts, strict=True)]
+        faults = [failing(deed, clip[slice(*part)]) for deed, part in zip(deeds, parts, strict=True)]
         if reason := fault(clip, features, on_land) or next(filter(None, faults), None):
             raise RejectedError(reason)
 
